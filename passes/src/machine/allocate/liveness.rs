@@ -98,7 +98,7 @@ impl Liveness {
 
         let mut walk = std::mem::take(&mut self.walk);
         walk.seen.refill(function.blocks.bound(), [VReg::NONE; 2]);
-        walk.fuel = Fuel(FUEL_PER_INST * self.blocks.len());
+        walk.fuel = Fuel::for_function(self.blocks.len(), FUEL_PER_INST);
         self.segments.clear();
         for vreg in function.vregs.slots.ids() {
             let Value { def, horizon, uses, .. } = self.values[vreg];

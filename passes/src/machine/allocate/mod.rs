@@ -83,6 +83,13 @@ fn cost(frequency: f32) -> f32 {
 struct Fuel(usize);
 
 impl Fuel {
+    /// `rate` steps for each of a function's instructions, but fewer past the size of the largest
+    /// that people write. In generated code of that size, thousands of values are in memory anyway.
+    fn for_function(insts: usize, rate: usize) -> Self {
+        const LARGE: usize = 1 << 15;
+        Self(rate * (insts.min(LARGE) + insts.saturating_sub(LARGE) / 16))
+    }
+
     #[inline]
     fn add(&mut self, steps: usize) {
         self.0 += steps;

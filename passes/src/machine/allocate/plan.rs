@@ -24,7 +24,7 @@ const SHORT: Point = 48;
 const FIRST_SAVE_COST: f32 = 1.4;
 /// Moving a value to another register ahead of a loop, and back after it.
 const MOVE_COST: f32 = 0.75;
-const FUEL_PER_POINT: usize = 12;
+const FUEL_PER_INST: usize = 24;
 const FUEL_PER_WEB: usize = 32;
 /// What a survey costs before its first step.
 const FUEL_PER_SURVEY: usize = 8;
@@ -165,7 +165,7 @@ impl Plan {
         self.pieces.clear();
         self.residents.clear();
         self.short.clear();
-        self.fuel = Fuel(FUEL_PER_POINT * liveness.point_bound());
+        self.fuel = Fuel::for_function(liveness.point_bound() / 2, FUEL_PER_INST);
         self.loop_tops.clear();
         self.crowded_tops.iter_mut().for_each(Vec::clear);
         self.crowded.refill(loops.bound(), RegSet::EMPTY);
