@@ -126,6 +126,14 @@ impl Function {
         &self.bytes[self.imm::<Span>(value)]
     }
 
+    /// Makes a constant that is known to have no equal the one that later requests get.
+    #[inline]
+    pub(crate) fn remember_constant(&mut self, constant: Value) {
+        let Self { constants, values, operands, bytes, .. } = self;
+        let hash = |&id: &Value| key_of(values, operands, bytes, id).hash();
+        constants.insert_unique(hash(&constant), constant, hash);
+    }
+
     #[inline]
     fn intern(&mut self, key: Key<'_>) -> Value {
         let Self { constants, values, operands, bytes, .. } = self;

@@ -6,7 +6,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A byte offset into IR text, or nowhere.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Origin(u32);
+pub struct Origin(pub(crate) u32);
 
 impl Origin {
     pub const UNKNOWN: Self = Self(0);

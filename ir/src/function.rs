@@ -99,9 +99,9 @@ pub struct Function {
     /// Names from the input, in `bytes`, when the reader was asked to keep them.
     pub value_names: Vec<(Value, Span)>,
     pub block_names: Vec<(Block, Span)>,
-    locations: Vec<Location>,
-    tag_lists: Vec<Span>,
-    tags: Pool<Tag>,
+    pub(crate) locations: Vec<Location>,
+    pub(crate) tag_lists: Vec<Span>,
+    pub(crate) tags: Pool<Tag>,
     pub(crate) constants: HashTable<Value>,
 }
 

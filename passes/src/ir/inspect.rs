@@ -1,9 +1,9 @@
 //! The IR passes, as an inspector sees them.
 
-use stoac_ir::Module;
 use stoac_ir::inspect::{GraphKind, Inspector, Level};
 use stoac_ir::print::Dumper;
 use stoac_ir::profile::Profile;
+use stoac_ir::{Function, Module};
 
 use super::Context;
 use super::program::Program;
@@ -38,13 +38,17 @@ pub fn run_on_module(
 /// The whole module, or under a filter only the functions that pass it.
 fn dump(module: &Module, program: &Program, inspector: &Inspector) -> String {
     let ids = module.globals.iter().map(|(id, _)| id).filter(|&id| inspector.shows(module, id));
-    let definitions: Vec<_> = ids.map(|id| program.read(id)).collect();
-    let bodies = definitions.iter().filter_map(|definition| definition.body.as_deref());
+    let unpacked = |id| {
+        let mut body = Function::default();
+        program.read(id).body.as_ref()?.unpack(&mut body);
+        Some(body)
+    };
+    let bodies: Vec<_> = ids.filter_map(unpacked).collect();
     if inspector.requests().functions.is_empty() {
-        return Dumper::module(module, bodies);
+        return Dumper::module(module, bodies.iter());
     }
     let mut dumper = Dumper::new(module);
-    bodies.map(|body| dumper.text(body)).collect()
+    bodies.iter().map(|body| dumper.text(body)).collect()
 }
 
 /// The pass `dot-cfg`.

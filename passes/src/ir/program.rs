@@ -1,15 +1,15 @@
 //! Runs a pipeline over a module.
 //!
 //! Neighbouring function passes make one sweep: a worker takes a body through all of them while
-//! it is hot in the cache, and stores a compact copy. In the end the module's decoder is replaced
-//! by one that gives those copies, so the printer and the back end read them like any input.
+//! it is hot in the cache, and stores it packed. In the end the module's decoder is replaced
+//! by one that unpacks them, so the printer and the back end read them like any input.
 
 use std::sync::{Arc, OnceLock, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use stoac_ir::profile::Profile;
 use stoac_ir::store::Column;
 use stoac_ir::{
-    Decoder, Deferred, Function, GlobalId, MetaNode, Module, ReadScratch, Result, Value,
+    Decoder, Deferred, Function, GlobalId, MetaNode, Module, Packed, ReadScratch, Result, Value,
 };
 
 use super::attributes::Inferred;
@@ -31,7 +31,7 @@ pub struct Options {
 /// What the optimiser holds for a global.
 #[derive(Default)]
 pub struct Definition {
-    pub body: Option<Box<Function>>,
+    pub body: Option<Packed>,
     pub from_body: Vec<Reference>,
     /// From an initializer, an aliasee, a personality or the like.
     pub from_constants: Vec<Reference>,
@@ -179,9 +179,8 @@ struct Optimized {
 
 impl Decoder for Optimized {
     fn body(&self, _: &Module, function: &mut Function, _: &mut ReadScratch) -> Result<()> {
-        function.clone_from(
-            self.program.read(function.id).body.as_ref().expect("every body is stored"),
-        );
+        let definition = self.program.read(function.id);
+        definition.body.as_ref().expect("every body is stored").unpack(function);
         Ok(())
     }
 

@@ -45,12 +45,16 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    /// `f` must be compact, so that constants follow their operands. In `order`, so must
-    /// instructions other than phis.
-    pub fn of_body(&mut self, f: &Function, order: impl Iterator<Item = Block>) -> Vec<Reference> {
+    /// `constants` must follow their operands. In `order`, so must instructions other than phis.
+    pub fn of_body(
+        &mut self,
+        f: &Function,
+        constants: &[Value],
+        order: &[Block],
+    ) -> Vec<Reference> {
         let mut found = Vec::new();
         self.roots.refill(f.values.bound(), 0);
-        for id in f.values.slots.ids().filter(|&id| f.block_of(id).is_none()) {
+        for &id in constants {
             if let Some(global) = f.as_global(id) {
                 found.push(Reference { global, ..Reference::default() });
                 self.roots[id] = found.len() as u32;
@@ -59,7 +63,7 @@ impl Scanner {
         }
         if !found.is_empty() {
             let phis = f.layout.iter().flat_map(|&block| f.phis(block));
-            for inst in order.flat_map(|block| f.insts(block)).chain(phis) {
+            for inst in order.iter().flat_map(|&block| f.insts(block)).chain(phis) {
                 self.note(f, inst, &mut found);
             }
         }

@@ -4,23 +4,23 @@ use stoac_ir::analysis::Cfg;
 use stoac_ir::print::Dumper;
 use stoac_ir::profile::Profile;
 use stoac_ir::verify::{Verifier, verify_constants, verify_initializer};
-use stoac_ir::{Function, GlobalId, GlobalKind, Module, ReadScratch, Result};
+use stoac_ir::{Function, GlobalId, GlobalKind, Module, Packer, ReadScratch, Result};
 
 use super::call_graph::CallGraph;
 use super::levels::When;
 use super::pipeline::Step;
 use super::program::{Definition, Program, Sweep};
 use super::table::Work;
-use super::{Context, Copier, inline, inspect, references};
+use super::{Context, inline, inspect, references};
 
 pub struct Worker<'a> {
     cx: Context<'a>,
     sweep: Sweep<'a>,
     read: ReadScratch,
     verifier: Verifier,
-    copier: Copier,
+    packer: Packer,
     scanner: references::Scanner,
-    /// The constants from outside a body, and then its compact copy.
+    /// The constants from outside a body, and then its copy for the verifier.
     spare: Function,
 }
 
@@ -46,8 +46,8 @@ impl<'a> Worker<'a> {
             profile,
             dumper,
         };
-        let (read, verifier, copier, scanner, spare) = Default::default();
-        Self { cx, sweep, read, verifier, copier, scanner, spare }
+        let (read, verifier, packer, scanner, spare) = Default::default();
+        Self { cx, sweep, read, verifier, packer, scanner, spare }
     }
 
     pub fn into_profile(self) -> Profile {
@@ -64,7 +64,7 @@ impl<'a> Worker<'a> {
             let entered = self.cx.profile.enter(self.cx.module, id);
             match definition.body.take() {
                 Some(body) => {
-                    *self.cx.f = *body;
+                    body.unpack(&mut self.cx.f);
                     self.cx.f.restart();
                 }
                 None => self.read_body(id)?,
@@ -146,7 +146,7 @@ impl<'a> Worker<'a> {
     }
 
     fn verify(&mut self) -> Result<()> {
-        let (f, mut cfg) = (&self.cx.f, Cfg::default());
+        let (f, mut cfg) = (&mut self.cx.f, Cfg::default());
         for inst in super::instructions(f) {
             assert!(
                 f.args(inst).iter().all(|&arg| !f.is_erased(arg)),
@@ -154,7 +154,7 @@ impl<'a> Worker<'a> {
                 f.op(inst)
             );
         }
-        self.copier.compact(f, f.layout.iter().copied(), &mut self.spare);
+        self.packer.pack(f, None).unpack(&mut self.spare);
         cfg.compute(&self.spare);
         let has_personality = self.cx.summary.personality.is_some();
         self.verifier.changed_function(self.cx.module, &self.spare, &cfg, has_personality)
@@ -163,18 +163,10 @@ impl<'a> Worker<'a> {
     fn store(&mut self, definition: &mut Definition) {
         let Context { module, f, analyses, summary, inferred, profile, .. } = &mut self.cx;
         let (started, cfg) = (profile.start(), analyses.cfg(f));
-        let layout = f.layout.iter().copied();
-        if self.sweep.sorts_blocks {
-            let unreachable = layout.filter(|&block| !cfg.is_reachable(block));
-            self.copier.compact(f, cfg.order().iter().copied().chain(unreachable), &mut self.spare);
-        } else {
-            self.copier.compact(f, layout, &mut self.spare);
-        }
-        let order = cfg.order().iter().map(|&block| self.copier.blocks[block]);
-        definition.from_body = self.scanner.of_body(&self.spare, order);
-        summary.measure(module, &self.spare);
+        definition.body = Some(self.packer.pack(f, self.sweep.sorts_blocks.then_some(cfg)));
+        definition.from_body = self.scanner.of_body(f, self.packer.constants(), cfg.order());
+        summary.measure(module, f);
         (definition.summary, definition.inferred) = (*summary, inferred.take());
-        definition.body = Some(Box::new(self.spare.clone()));
         profile.finish("store", started);
     }
 }

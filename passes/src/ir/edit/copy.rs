@@ -1,8 +1,8 @@
-//! Copying a body into another store: to inline it, or to renumber it without its dead slots.
+//! Copying a body into another function, to inline it.
 
 use smallvec::SmallVec;
 use stoac_ir::store::{Column, Span};
-use stoac_ir::{Block, BlockRow, Function, Loc, Location, Opcode, TagList, Value};
+use stoac_ir::{Block, Function, Loc, Location, Opcode, TagList, Value};
 
 use super::Editor;
 
@@ -27,56 +27,18 @@ impl Copier {
         self.copies.clear();
     }
 
-    /// Makes `to` a dense copy of the settled function `from`, with its blocks in `order`.
-    pub fn compact(
-        &mut self,
-        from: &Function,
-        order: impl Iterator<Item = Block>,
-        to: &mut Function,
-    ) {
-        self.start(from);
-        to.reset(from.id);
-        to.attachments.extend_from_slice(&from.attachments);
-        for &param in &from.params {
-            self.values[param] = to.add_param(from.ty(param));
-        }
-        for block in order {
-            let (label, origin) = (from.blocks.label[block], from.blocks.origin[block]);
-            let copy = to.blocks.push(BlockRow { label, origin, ..BlockRow::default() });
-            to.layout.push(copy);
-            self.blocks[block] = copy;
-            for inst in from.insts(block) {
-                self.instruction(from, inst, to, copy, |location| location);
-            }
-            to.blocks.succs[copy] = to.block_lists.add(from.succs(block));
-        }
-        for block in to.block_lists.as_mut_slice() {
-            *block = self.blocks[*block];
-        }
-        self.finish(from, to);
-        for &(value, name) in &from.value_names {
-            if let Some(copy) = self.values[value].get() {
-                to.value_names.push((copy, to.bytes.add(&from.bytes[name])));
-            }
-        }
-        for &(block, name) in &from.block_names {
-            if let Some(copy) = self.blocks[block].get() {
-                to.block_names.push((copy, to.bytes.add(&from.bytes[name])));
-            }
-        }
-    }
-
     /// Appends a copy of `inst` to `block`. A phi's blocks are still those of the source.
     #[inline]
-    fn instruction(
+    pub fn import(
         &mut self,
         from: &Function,
         inst: Value,
-        to: &mut Function,
+        to: &mut Editor,
         block: Block,
         relocate: impl FnOnce(Location) -> Location,
     ) -> Value {
         let mut row = from.values.row(inst);
+        to.has_debug_records |= row.op.is_debug();
         row.args = to.operands.add(from.args(inst));
         if row.op == Opcode::Phi {
             row.imm = to.block_lists.add(from.incoming_blocks(inst)).to_bits();
@@ -94,20 +56,6 @@ impl Copier {
         self.values[inst] = copy;
         self.copies.push(copy);
         copy
-    }
-
-    /// Appends a copy of another function's instruction to `block`.
-    #[inline]
-    pub fn import(
-        &mut self,
-        from: &Function,
-        inst: Value,
-        to: &mut Editor,
-        block: Block,
-        relocate: impl FnOnce(Location) -> Location,
-    ) -> Value {
-        to.has_debug_records |= from.op(inst).is_debug();
-        self.instruction(from, inst, to, block, relocate)
     }
 
     /// Gives the copies their operands.

@@ -36,7 +36,7 @@ impl Summary {
             Alloca, CallBr, CatchSwitch, CleanupPad, IndirectBr, Invoke, LandingPad, Resume,
         };
         (self.size, self.bulk, self.frame, self.needs_personality) = (0, 0, 0, false);
-        self.can_be_inlined = f.blocks.label.as_slice().iter().all(|label| label.is_none());
+        self.can_be_inlined = f.layout.iter().all(|&block| f.blocks.label[block].is_none());
         for inst in instructions(f) {
             self.size = self.size.saturating_add(weight(f, inst));
             self.bulk += 1 + if f.op(inst).is_debug() { 0 } else { f.args(inst).len() };
@@ -111,6 +111,15 @@ pub fn weight(f: &Function, inst: Value) -> u32 {
     }
 }
 
+/// Whether the arguments of a call can make any of the callee's instructions free.
+pub fn may_shrink(f: &Editor, call: Value) -> bool {
+    f.args(call)[1..].iter().any(|&arg| f.is_constant(arg) || is_local(f, arg))
+}
+
+fn is_local(f: &Editor, pointer: Value) -> bool {
+    f.op(object_of(f, pointer)) == Opcode::Alloca
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Exits {
     /// The block has not been looked at yet.
@@ -142,15 +151,8 @@ impl Preview {
         f: &mut Editor,
         call: Value,
         callee: &Function,
-        size: u32,
         allowance: u32,
     ) -> bool {
-        let is_local = |f: &Editor, arg| f.op(object_of(f, arg)) == Opcode::Alloca;
-        if size > allowance
-            && !f.args(call)[1..].iter().any(|&arg| f.is_constant(arg) || is_local(f, arg))
-        {
-            return false;
-        }
         self.copier.start(callee);
         self.is_local.refill(callee.values.bound(), false);
         self.is_reached.refill(callee.blocks.bound(), false);

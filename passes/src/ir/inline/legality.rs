@@ -1,6 +1,6 @@
 //! Whether a callee's code would mean the same inside a caller.
 
-use stoac_ir::{Attr, AttrSet, CallSite, Flags, Function, Module, Opcode, TypeKind, Value};
+use stoac_ir::{Attr, AttrSet, CallSite, Flags, GlobalId, Module, Opcode, TypeKind, Value};
 
 use super::Summary;
 use crate::ir::Editor;
@@ -24,10 +24,10 @@ pub fn allows(
     f: &Editor,
     own: &Summary,
     call: Value,
-    callee: &Function,
+    callee: GlobalId,
     facts: &Summary,
 ) -> bool {
-    let (caller, target) = (&module.globals[f.id], &module.globals[callee.id]);
+    let (caller, target) = (&module.globals[f.id], &module.globals[callee]);
     let site = f.imm::<CallSite>(call);
     let (stated, declared) = (&module.attr_lists[site.attrs], &module.attr_lists[target.attrs]);
     let TypeKind::Function { returns, params, variadic: false } = module.types.kind(target.ty)

@@ -15,7 +15,7 @@ mod splice;
 use stoac_ir::analysis::Cfg;
 use stoac_ir::profile::Counter;
 use stoac_ir::store::Column;
-use stoac_ir::{Attr, Block, Global, GlobalId, Linkage, Module, Opcode, Value};
+use stoac_ir::{Attr, Block, Function, Global, GlobalId, Linkage, Module, Opcode, Value};
 
 use super::call_graph::Node;
 use super::effects::Call;
@@ -48,6 +48,8 @@ pub struct Scratch {
     preview: cost::Preview,
     splicer: splice::Splicer,
     is_cold: Column<Block, bool>,
+    /// The last one that was unpacked. A worker lives for one sweep, in which it does not change.
+    callee: Function,
 }
 
 /// Whether calls to a function of this size may turn out to be inlined.
@@ -154,7 +156,7 @@ fn try_call(cx: &mut Context, call: Value, by_cost: bool, is_cold: bool) -> Opti
     f.refresh(call);
     let id = f.as_global(f.args(call)[0])?;
     let definition = graph.finished(program, f.id, id)?;
-    let (callee, facts) = (definition.body.as_deref()?, &definition.summary);
+    let (body, facts) = (definition.body.as_ref()?, &definition.summary);
     let site = Call::of(module, f, call);
     if !facts.can_be_inlined || site.has(Attr::NoInline) || f.values.bound() > OVERFULL {
         return None;
@@ -180,12 +182,16 @@ fn try_call(cx: &mut Context, call: Value, by_cost: bool, is_cold: bool) -> Opti
     let allowance = allowance.saturating_add(cost::weight(f, call));
     if facts.size / MAX_SHRINKAGE > allowance
         || facts.bulk / MAX_BULK > allowance as usize
-        || !legality::allows(module, f, summary, call, callee, facts)
+        || facts.size > allowance && !cost::may_shrink(f, call)
+        || !legality::allows(module, f, summary, call, id, facts)
     {
         return None;
     }
-    let Scratch { preview, splicer, .. } = &mut cx.scratch.inline;
-    if !preview.fits(module, f, call, callee, facts.size, allowance) {
+    let Scratch { preview, splicer, callee, .. } = &mut cx.scratch.inline;
+    if callee.id != id {
+        body.unpack(callee);
+    }
+    if !preview.fits(module, f, call, callee, allowance) {
         return None;
     }
     summary.absorb(facts, facts.size > HINTED);
