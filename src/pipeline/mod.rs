@@ -171,7 +171,7 @@ fn write(
     }
 
     let started = profile.start();
-    let file = plan.finish(pieces.into_iter().flatten().collect())?;
+    let file = plan.finish(pieces)?;
     profile.finish("write", started);
     Ok(file)
 }
@@ -182,22 +182,22 @@ pub fn print(module: &Module, options: &Options, profile: &mut Profile) -> Resul
     let bodies = on_workers(module, options, profile, |worker, id| worker.print(id, &printer))?;
 
     let started = profile.start();
-    let text = printer.finish(bodies.into_iter().flatten())?;
+    let text = printer.finish(bodies)?;
     profile.finish("write", started);
     Ok(text)
 }
 
 /// Does what [`print`] does, short of printing.
 pub fn check(module: &Module, options: &Options, profile: &mut Profile) -> Result<(), Failure> {
-    on_workers(module, options, profile, |worker, id| worker.read(id).map(drop)).map(drop)
+    on_workers(module, options, profile, |worker, id| worker.read(id).map(|_| None::<()>)).map(drop)
 }
 
-/// Calls `work` on each definition. Returns the results in input order.
+/// Calls `work` on each definition. Returns what it gives, in input order.
 fn on_workers<'a, T: Send>(
     module: &'a Module,
     options: &'a Options,
     profile: &mut Profile,
-    work: impl Fn(&mut Worker<'a>, GlobalId) -> Result<T> + Sync,
+    work: impl Fn(&mut Worker<'a>, GlobalId) -> Result<Option<T>> + Sync,
 ) -> Result<Vec<T>, Failure> {
     let work = |worker: &mut Worker<'a>, id| {
         let entered = worker.profile.enter(module, id);
@@ -209,6 +209,7 @@ fn on_workers<'a, T: Send>(
         let mut worker = Worker::new(module, options, std::mem::take(profile));
         let results = (module.globals.iter().filter(|it| it.1.definition.is_some()))
             .map(|(id, global)| guard(|| work(&mut worker, id)).map_err(|it| it.within(global)))
+            .filter_map(Result::transpose)
             .collect();
         *profile = worker.profile;
         return results;

@@ -22,11 +22,11 @@ const RUN_BYTES: u64 = 16 << 10;
 /// What even an empty definition costs, as a number of input bytes.
 const TASK_BYTES: u64 = 64;
 
-/// Calls `work` on each global that has a definition. Returns its results, and the workers.
+/// Calls `work` on each global that has a definition. Returns what it gave, and the workers.
 pub fn for_each_definition<W: Send, T: Send>(
     module: &Module,
     new_worker: impl Fn() -> W + Sync,
-    work: impl Fn(&mut W, GlobalId) -> Result<T> + Sync,
+    work: impl Fn(&mut W, GlobalId) -> Result<Option<T>> + Sync,
 ) -> Result<(Vec<T>, Vec<W>), Failure> {
     let tasks: Vec<(GlobalId, u32)> = (module.globals.iter())
         .filter_map(|(id, global)| Some((id, global.definition?.size)))
@@ -56,7 +56,7 @@ fn cut_into_runs(sizes: impl Iterator<Item = u32>) -> Vec<Range<usize>> {
 fn run<Id: Copy + Sync, W: Send, T: Send, E: Send>(
     tasks: &[(Id, u32)],
     new_worker: impl Fn() -> W + Sync,
-    work: impl Fn(&mut W, Id) -> Result<T, E> + Sync,
+    work: impl Fn(&mut W, Id) -> Result<Option<T>, E> + Sync,
 ) -> Result<(Vec<T>, Vec<W>), E> {
     let runs = cut_into_runs(tasks.iter().map(|task| task.1));
     let next_run = AtomicUsize::new(0);
@@ -72,9 +72,9 @@ fn run<Id: Copy + Sync, W: Send, T: Send, E: Send>(
                 continue;
             }
             let mut results = Vec::with_capacity(run.len());
-            let outcome = tasks[run.clone()]
-                .iter()
-                .try_for_each(|task| work(&mut worker, task.0).map(|result| results.push(result)));
+            let outcome = tasks[run.clone()].iter().try_for_each(|task| {
+                work(&mut worker, task.0).map(|result| results.extend(result))
+            });
             if outcome.is_err() {
                 first_failure.fetch_min(run.start, Relaxed);
                 // A stage that stopped half way may have left its scratch in any state.
@@ -89,7 +89,8 @@ fn run<Id: Copy + Sync, W: Send, T: Send, E: Send>(
 
     let mut outcomes = outcomes.into_inner().expect("no holder panics");
     outcomes.sort_unstable_by_key(|outcome| outcome.0);
-    let mut results = Vec::with_capacity(tasks.len());
+    // A few more results must not make a copy of them all.
+    let mut results = Vec::with_capacity(tasks.len() + 8);
     for (_, outcome) in outcomes {
         results.extend(outcome?);
     }
@@ -113,7 +114,7 @@ mod tests {
         for threads in [1, 2, 7] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let failing_from = |first: usize| {
-                let work = |_: &mut (), id| if id >= first { Err(id) } else { Ok(id) };
+                let work = |_: &mut (), id| if id >= first { Err(id) } else { Ok(Some(id)) };
                 pool.install(|| run(&tasks, || (), work)).map(|done| done.0)
             };
             assert_eq!(failing_from(2000), Ok((0..2000).collect()));
@@ -133,7 +134,7 @@ mod tests {
         let module = module.unwrap();
         let work = |_: &mut (), id| match &*module.globals[id].name {
             b"b" => panic!("a bug"),
-            _ => Ok(()),
+            _ => Ok(Some(())),
         };
         let failure = for_each_definition(&module, || (), work).unwrap_err();
         assert!(matches!(failure.cause, Cause::Bug(message) if message == "a bug"));

@@ -75,7 +75,7 @@ impl<'a> Worker<'a> {
         match definition {
             Definition::Body => self.compile_body(back_end),
             Definition::Constant(value) => self.timed("encode data", |this| {
-                back_end.plan.global(id, &this.function, value, &mut this.scratch.encode).map(Some)
+                back_end.plan.global(id, &this.function, value).map(Some)
             }),
         }
     }

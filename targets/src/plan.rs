@@ -130,13 +130,7 @@ impl<'a> Plan<'a> {
 
     /// Encodes a variable, an alias or an ifunc that [is emitted](Global::is_emitted),
     /// `llvm.used` and the like included. Its verified `definition` is in `constants`.
-    pub fn global(
-        &self,
-        id: GlobalId,
-        constants: &Function,
-        definition: Value,
-        _scratch: &mut Scratch,
-    ) -> Result<Piece> {
+    pub fn global(&self, id: GlobalId, constants: &Function, definition: Value) -> Result<Piece> {
         self.piece(id, || data::encode(self, id, constants, definition))
     }
 
