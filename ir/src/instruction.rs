@@ -87,7 +87,8 @@ keywords! {
         Freeze = "freeze",
         /// One operand per incoming edge. Immediate: the span of those edges' blocks.
         Phi = "phi",
-        /// `[pointer, indices...]`. Immediate: the source element [`Type`].
+        /// `[pointer, indices...]`. Immediate: the source element [`Type`]. That of a constant is
+        /// also an `Indexing`.
         Gep = "getelementptr",
         /// `[aggregate, i32 indices...]`.
         ExtractValue = "extractvalue",
@@ -335,6 +336,22 @@ impl Access {
     }
 }
 
+/// What a constant `getelementptr` states. Its immediate can be read as the [`Type`] alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Indexing {
+    pub source: Type,
+    /// The bounds of `inrange`, as they are printed, or `NONE`.
+    pub in_range: Name,
+}
+
+impl Indexing {
+    #[inline]
+    pub fn new(names: &crate::Names, source: Type, bounds: Option<(i128, i128)>) -> Self {
+        let spell = |(start, end)| names.intern(format!("{start}, {end}").as_bytes());
+        Self { source, in_range: bounds.map_or(Name::NONE, spell) }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allocation {
     pub ty: Type,
@@ -385,6 +402,9 @@ immediate! {
     Allocation:
         |it| halves(it.ty.to_bits(), it.align.log2().into()),
         |bits| Self { ty: Type::from_bits(bits as u32), align: Align::from_log2(high(bits) as u8) };
+    Indexing:
+        |it| halves(it.source.to_bits(), it.in_range.0),
+        |bits| Self { source: Type::from_bits(bits as u32), in_range: Name(high(bits)) };
     CallSite:
         |it| halves(it.attrs.0, it.variadic_after.map_or(0, |named| named + 1)),
         |bits| Self { attrs: AttrListId(bits as u32), variadic_after: high(bits).checked_sub(1) };

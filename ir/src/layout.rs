@@ -89,6 +89,11 @@ impl Default for DataLayout {
 
 impl DataLayout {
     pub fn parse(text: &str) -> Result<Self> {
+        // Tables are searched from end to end.
+        const MAX_RULES: usize = 256;
+        if text.split('-').count() > MAX_RULES {
+            return Err(Error::new(format!("a data layout has at most {MAX_RULES} rules")));
+        }
         let mut layout = Self::default();
         for rule in text.split('-').filter(|rule| !rule.is_empty()) {
             layout

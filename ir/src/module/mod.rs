@@ -86,6 +86,8 @@ pub trait Decoder: Send + Sync {
 }
 
 pub struct Module {
+    /// The size of the file, in bytes.
+    pub(crate) input_len: usize,
     pub source_filename: Option<Box<[u8]>>,
     pub target: TargetHeader,
     /// The `module asm` lines, each ended by a newline.
@@ -106,6 +108,7 @@ pub struct Module {
 impl Module {
     pub fn new(target: TargetHeader, layout: DataLayout, decoder: Box<dyn Decoder>) -> Self {
         Self {
+            input_len: 0,
             source_filename: None,
             target,
             assembly: Vec::new(),

@@ -3,11 +3,9 @@
 use super::instructions::label_spelling;
 use super::writer::{Identifier, Quoted, Typed, Writer, put};
 use crate::read::upgrade::is_removed_expression;
-use crate::{Error, FloatKind, GlobalId, InlineAsmId, Opcode, Type, TypeKind, Value};
+use crate::{Error, FloatKind, GlobalId, Indexing, InlineAsmId, Opcode, Type, TypeKind, Value};
 
 const MAX_DEPTH: u32 = 256;
-/// Shared parts are spelled out each time, so small bitcode can describe a huge text.
-const MAX_BYTES: usize = 1 << 30;
 
 impl Writer<'_> {
     pub fn value(&mut self, value: Value) {
@@ -16,10 +14,10 @@ impl Writer<'_> {
             self.put("%");
             return self.value_name(value);
         }
-        if self.depth == MAX_DEPTH || self.text.string.len() > MAX_BYTES {
-            self.fault.get_or_insert_with(|| Error::unsupported("printing a constant so large"));
+        if self.depth == MAX_DEPTH {
+            self.fault.get_or_insert_with(|| Error::unsupported("printing a constant so deep"));
         }
-        if self.fault.is_none() {
+        if self.fault.is_none() && self.printer.types.room.holds(&self.text.string) {
             self.depth += 1;
             self.constant(value, function.op(value), function.ty(value));
             self.depth -= 1;
@@ -68,7 +66,16 @@ impl Writer<'_> {
             _ => {
                 self.put(op.keyword());
                 self.flags(value);
-                put!(self, " (", (op == Opcode::Gep).then(|| (function.imm::<Type>(value), ", ")));
+                let indexing = (op == Opcode::Gep).then(|| function.imm::<Indexing>(value));
+                if let Some(range) = indexing.and_then(|it| it.in_range.get()) {
+                    put!(
+                        self,
+                        " inrange(",
+                        &*String::from_utf8_lossy(&self.module.names[range]),
+                        ")"
+                    );
+                }
+                put!(self, " (", indexing.map(|it| (it.source, ", ")));
                 self.typed_list(args);
                 put!(self, op.is_cast().then_some((" to ", ty)), ")");
             }

@@ -1,5 +1,6 @@
 //! One function on its own, between passes: as text, or as a graph of its control flow.
 
+use super::room::Room;
 use super::types::number;
 use super::writer::{Hole, Text};
 use super::{PrintScratch, Printer};
@@ -22,6 +23,7 @@ impl<'a> Dumper<'a> {
     pub fn text(&mut self, function: &Function) -> String {
         let new = || Box::new((Printer::new(self.module), PrintScratch::default()));
         let (printer, scratch) = &mut **self.tools.get_or_insert_with(new);
+        printer.types.room = Room::for_module(self.module);
         printer.function(function, scratch).map_or_else(apology, numbered)
     }
 

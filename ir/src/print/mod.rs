@@ -10,6 +10,7 @@ mod globals;
 mod instructions;
 mod metadata;
 mod numbering;
+mod room;
 mod types;
 mod writer;
 
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 
 use self::instructions::LocalNames;
 use self::numbering::Numbering;
+use self::room::Room;
 use self::types::TypeSpeller;
 use self::writer::Writer;
 use crate::analysis::Cfg;
@@ -65,7 +67,11 @@ const KINDS_IN_ORDER: [GlobalKind; 4] =
 impl<'a> Printer<'a> {
     pub fn new(module: &'a Module) -> Self {
         let global_numbers = Column::filled(module.globals.bound(), 0);
-        let mut printer = Self { module, types: TypeSpeller::new(module), global_numbers };
+        let mut printer = Self {
+            module,
+            types: TypeSpeller::new(module, Room::for_module(module)),
+            global_numbers,
+        };
         let globals = KINDS_IN_ORDER.map(|kind| printer.globals(kind)).into_iter().flatten();
         for (number, (id, _)) in (0..).zip(globals.filter(|it| it.1.name.is_empty())) {
             printer.global_numbers[id] = number;

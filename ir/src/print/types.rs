@@ -2,13 +2,18 @@
 
 use std::fmt::Write;
 
+use super::room::Room;
 use crate::hash::HashMap;
 use crate::{FloatKind, Module, Type, TypeKind};
 
-/// A type as messages show it.
+/// A type as messages show it: a long one loses its end.
 pub fn type_name(module: &Module, ty: Type) -> String {
+    const MAX_BYTES: usize = 200;
     let mut text = String::new();
-    TypeSpeller::new(module).write(&mut text, ty);
+    TypeSpeller::new(module, Room::new(MAX_BYTES)).write(&mut text, ty);
+    if text.len() >= MAX_BYTES {
+        text.replace_range(MAX_BYTES.., "...");
+    }
     text
 }
 
@@ -16,16 +21,21 @@ pub(super) struct TypeSpeller<'a> {
     module: &'a Module,
     /// The identified structs that have no name.
     numbers: HashMap<Type, u64>,
+    /// Once this runs out, types are left unwritten.
+    pub room: Room,
 }
 
 impl<'a> TypeSpeller<'a> {
-    pub fn new(module: &'a Module) -> Self {
+    pub fn new(module: &'a Module, room: Room) -> Self {
         let unnamed = |ty: &Type| module.types.struct_name(*ty).is_some_and(<[u8]>::is_empty);
         let numbers = module.struct_types.iter().copied().filter(unnamed).zip(0..).collect();
-        Self { module, numbers }
+        Self { module, numbers, room }
     }
 
     pub fn write(&self, out: &mut String, ty: Type) {
+        if !ty.is_scalar() && !self.room.holds(out) {
+            return;
+        }
         match self.module.types.struct_name(ty) {
             Some([]) => {
                 out.push('%');
@@ -126,6 +136,9 @@ impl<'a> TypeSpeller<'a> {
 
     fn write_list(&self, out: &mut String, types: impl Iterator<Item = Type>) {
         for (index, ty) in types.enumerate() {
+            if !self.room.holds(out) {
+                return;
+            }
             out.push_str(if index == 0 { "" } else { ", " });
             self.write(out, ty);
         }

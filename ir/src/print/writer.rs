@@ -55,7 +55,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn finish(self) -> Result<Text> {
-        self.fault.map_or(Ok(self.text), Err)
+        let fits = self.printer.types.room.take(&self.text.string);
+        self.fault.map_or(fits, Err).map(|()| self.text)
     }
 
     pub fn check<T>(&mut self, result: Result<T>) -> Option<T> {

@@ -11,6 +11,7 @@ const MAX_LANES: u32 = 1 << 16;
 
 /// Reads a module's header, types and globals, on the current rayon pool.
 pub fn read_module(source: Source, options: &ReadOptions) -> Result<Module> {
-    let read = if bitcode::has_magic((*source).as_ref()) { bitcode::read } else { text::read };
-    read(source, options)
+    let input = (*source).as_ref();
+    let read = if bitcode::has_magic(input) { bitcode::read } else { text::read };
+    Ok(Module { input_len: input.len(), ..read(source.clone(), options)? })
 }

@@ -2,6 +2,10 @@
 
 use std::io::Write;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use stoac_ir::ReadOptions;
+use stoac_ir::read::read_module;
 
 use crate::{SAMPLES, assert_same_lines, refusal, reprint};
 
@@ -50,6 +54,20 @@ fn a_wrapper_is_looked_through() {
     let Some(bitcode) = assemble(22, SAMPLES[2]) else { return };
     let header = [0x0b17_c0de, 0, 20, bitcode.len() as u32, 7].map(u32::to_le_bytes);
     assert_eq!(reprint([header.as_flattened(), &bitcode].concat()).unwrap(), SAMPLES[2]);
+}
+
+#[test]
+fn a_string_cannot_be_named_until_memory_runs_out() {
+    let node = |n| format!("!{n} = distinct !{{!\"{}\"}}\n", "long".repeat(1 << 13));
+    let names: Vec<_> = (0..640).map(|n| format!("!{n}")).collect();
+    let text =
+        format!("!all = !{{{}}}\n", names.join(", ")) + &(0..640).map(node).collect::<String>();
+    let Some(bitcode) = assemble(22, &text) else { return };
+    let data_layout = |_: &_| Ok(Default::default());
+    let options = ReadOptions { data_layout: &data_layout, keep_names: false };
+    let module = read_module(Arc::new(bitcode), &options).unwrap();
+    let fault = module.metadata.named[0].nodes.iter().find_map(|&id| module.node(id).err());
+    assert!(fault.unwrap().message().contains("far more than it holds"));
 }
 
 #[test]

@@ -22,6 +22,7 @@ $"odd name" = comdat largest
 @floats = global { half, bfloat, double, x86_fp80, fp128, ppc_fp128 } { half 0xH3C00, bfloat 0xR3F80, double 0x3FD5555555555555, x86_fp80 0xK3FFF8000000000000001, fp128 0xL00000000000000013FFF000000000000, ppc_fp128 0xM3FF00000000000000000000000000000 }
 @numbers = global [2 x i16] [i16 -32768, i16 1], !kept !1 #0
 @distance = constant i32 trunc (i64 sub (i64 ptrtoint (ptr dso_local_equivalent @pick to i64), i64 ptrtoint (ptr @distance to i64)) to i32)
+@slot = global ptr getelementptr inbounds inrange(-2, 2) ([2 x i16], ptr @numbers, i32 0, i32 1)
 @pointers = global [3 x ptr] [ptr null, ptr no_cfi @pick, ptr addrspacecast (ptr addrspace(3) @elsewhere to ptr)]
 
 @1 = internal alias i8, ptr @0

@@ -60,6 +60,7 @@ fn invalid_globals() {
         ("%t = type { %t }", 1, "contains itself"),
         ("@a = alias i8, ptr @b\n@b = alias i8, ptr @a", 1, "cycle"),
         ("declare void @f(i8 byval(i8))", 1, "@f"),
+        ("@g = global ptr getelementptr inrange(1, 1) (i8, ptr @g, i8 1)", 1, "after its start"),
         ("!n = !{!4}", 1, "undefined metadata !4"),
     ];
     for (text, line, cause) in cases {

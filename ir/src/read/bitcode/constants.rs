@@ -11,8 +11,8 @@ use super::values::Builder;
 use super::{Reader, Symbol, damaged, operators, unknown};
 use crate::read::upgrade::{self, Callee};
 use crate::{
-    Deferred, Error, Flags, FloatKind, GlobalKind, InlineAsm, MetaValue, Module, Name, Opcode,
-    Result, Type, TypeKind, Value,
+    Deferred, Error, Flags, FloatKind, GlobalKind, Immediate, Indexing, InlineAsm, MetaValue,
+    Module, Name, Opcode, Result, Type, TypeKind, Value,
 };
 
 const SET_TYPE: u64 = 1;
@@ -468,15 +468,18 @@ impl Builder<'_> {
             NEGATE => (Opcode::FNeg, Typed(fields.take(2)?), 0),
             CAST => (operators::cast(fields.next()?)?, Typed(fields.take(2)?), 0),
             OLD_GEP | OLD_INBOUNDS_GEP | OLD_INRANGE_GEP | INRANGE_GEP | GEP => {
-                let imm = self.reader.ty(fields.next()?)?.to_bits().into();
+                let source = self.reader.ty(fields.next()?)?;
                 let flags = match code {
                     OLD_GEP | OLD_INBOUNDS_GEP => u64::from(code == OLD_INBOUNDS_GEP),
                     OLD_INRANGE_GEP => fields.next()? & 1,
                     _ => fields.next()?,
                 };
-                if code == INRANGE_GEP {
-                    fields.next().and_then(|bits| read_range(&mut fields, bits))?;
-                }
+                let in_range = match code {
+                    INRANGE_GEP => fields.next().and_then(|bits| read_range(&mut fields, bits))?,
+                    _ => None,
+                };
+                let in_range = in_range.filter(|(start, end)| start < end);
+                let imm = Indexing::new(&self.module.names, source, in_range).pack();
                 let (op, operands) = (Opcode::Gep, Typed(fields.0));
                 return Ok(Compound { op, flags: operators::flags(op, flags), imm, operands });
             }

@@ -5,12 +5,13 @@
 //! nodes can be decoded later and are the same nodes each time.
 
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::attributes::wide_number;
 use super::bits::Bits;
 use super::layouts::{Form, layout};
 use super::stream::{Entry, Extent, Fields, Stream, Visited, slice, text};
-use super::{Reader, Symbol, damaged, unknown};
+use super::{Reader, Symbol, damaged, inflated, unknown};
 use crate::{
     Error, Field, LazyNode, Location, Meta, MetaKind, MetaNode, MetaValue, Module, NamedMetadata,
     Result, Tag,
@@ -146,6 +147,17 @@ impl Reader {
         Ok(index)
     }
 
+    /// Each node has its own copy of a string, which the file can name again in a few bits.
+    #[inline]
+    fn copy(&self, string: &[u8]) -> Result<Box<[u8]>> {
+        const SHORT: usize = 256;
+        let limit = || (16 << 20) + 64 * self.stream.bytes().len();
+        if string.len() > SHORT && self.copied_bytes.fetch_add(string.len(), Relaxed) > limit() {
+            return Err(inflated());
+        }
+        Ok(string.into())
+    }
+
     /// Attachments, from pairs of a kind and a node.
     pub(super) fn tags(
         &self,
@@ -257,7 +269,7 @@ impl<'a> MetaScope<'a> {
 
     fn operand(&self, id: u64) -> Result<MetaValue> {
         let (index, at) = match self.item(id)? {
-            Item::String(string) => return Ok(MetaValue::String(string.into())),
+            Item::String(string) => return self.reader.copy(string).map(MetaValue::String),
             Item::Record(index, at) => (index, at),
         };
         if self.reader.stream.code_at(&index.block, index.records[at])? != VALUE {

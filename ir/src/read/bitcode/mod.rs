@@ -26,6 +26,7 @@ pub use container::has_magic;
 
 use std::fmt;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
 
 use self::constants::{ConstantIndex, TakenBlock};
 use self::container::{Outline, block};
@@ -69,6 +70,8 @@ struct Reader {
     symbols: Vec<Symbol>,
     constants: ConstantIndex,
     metadata: MetaIndex,
+    /// The bytes of long metadata strings that have been copied into nodes.
+    copied_bytes: AtomicUsize,
     bodies: Vec<Body>,
     /// The block addresses among the module's constants, and among those of all bodies. Sorted.
     taken: Vec<TakenBlock>,
@@ -169,7 +172,7 @@ struct Budget(usize);
 impl Budget {
     fn spend(&mut self, items: usize) -> Result<()> {
         let left = self.0.checked_sub(items);
-        self.0 = left.ok_or_else(|| damaged("it describes far more than it holds"))?;
+        self.0 = left.ok_or_else(inflated)?;
         Ok(())
     }
 }
@@ -182,6 +185,11 @@ fn look_up<T: Copy>(table: &[T], number: u64, what: &'static str) -> Result<T> {
 #[cold]
 fn damaged(why: impl fmt::Display) -> Error {
     Error::new(format!("damaged bitcode: {why}"))
+}
+
+#[cold]
+fn inflated() -> Error {
+    damaged("it describes far more than it holds")
 }
 
 #[cold]

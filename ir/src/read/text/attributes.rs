@@ -194,8 +194,7 @@ impl Parser<'_> {
                 if self.peek() != b'(' {
                     return Err(self.expected("'('"));
                 }
-                let text = String::from_utf8_lossy(self.skip_group()?);
-                AttrValue::Text(text.split_whitespace().collect::<Vec<_>>().join(" ").into())
+                AttrValue::Text(self.tidy_group()?.into())
             }
             _ => return Ok(None),
         }))

@@ -1,6 +1,7 @@
 //! Constants.
 
-use super::cursor::{Symbol, error_at};
+use super::cursor::{Symbol, error_at, unescape};
+use super::mistakes;
 use super::parser::ValueParser;
 use crate::read::upgrade;
 use crate::{Flags, Name, Opcode, Result, Type, TypeKind, Value};
@@ -102,14 +103,16 @@ impl ValueParser<'_> {
     fn string_constant(&mut self, ty: Type) -> Result<Value> {
         let start = self.pos;
         self.pos += 1;
-        let bytes = self.string()?;
+        let written = self.raw_string()?;
+        let bytes = unescape(written);
         if self.module.types.kind(ty)
             != (TypeKind::Array { element: Type::I8, len: bytes.len() as u64 })
         {
+            let why = mistakes::why_longer(written);
             let (len, ty) = (bytes.len(), self.show(ty));
             return Err(error_at(
                 start,
-                format!("this string has {len} bytes, but its type is {ty}"),
+                format!("this string has {len} bytes, but its type is {ty}{why}"),
             ));
         }
         Ok(match bytes.is_empty() {

@@ -12,6 +12,18 @@ const WORD: u8 = 1;
 const NAME: u8 = 2;
 const TRIVIA: u8 = 4;
 
+/// What web pages, word processors and the joining of files leave between tokens.
+const ODD_SPACES: &[&[u8]] = &[
+    "\u{a0}".as_bytes(),
+    // The same no-break space, in Latin-1.
+    b"\xa0",
+    "\u{2007}".as_bytes(),
+    "\u{202f}".as_bytes(),
+    "\u{200b}".as_bytes(),
+    "\u{feff}".as_bytes(),
+    b"\x0c",
+];
+
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
     let mut byte = 0;
@@ -19,7 +31,9 @@ static CLASSES: [u8; 256] = {
         classes[byte] = match byte as u8 {
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' => WORD | NAME,
             b'-' | b'$' | b'.' => NAME,
-            b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' | 0xc2 | 0xa0 => TRIVIA,
+            b' ' | b'\t' | b'\n' | b'\r' | b';' | b'/' => TRIVIA,
+            // The first bytes of `ODD_SPACES`.
+            0x0c | 0xa0 | 0xc2 | 0xe2 | 0xef => TRIVIA,
             _ => 0,
         };
         byte += 1;
@@ -118,12 +132,9 @@ impl<'a> Cursor<'a> {
                 [b' ', ..] => rest.first_chunk().map_or(1, |bytes| {
                     (u64::from_le_bytes(*bytes) ^ SPACES).trailing_zeros() as usize / 8
                 }),
-                // A no-break space is 0xa0 in Latin-1, and 0xc2 0xa0 in UTF-8.
-                [b'\t' | b'\n' | b'\r' | 0xa0, ..] | [0xc2, 0xa0, ..] => 1,
+                [b'\t' | b'\n' | b'\r', ..] => 1,
                 [b';', ..] => line_length(rest),
-                [b'/', b'*', inner @ ..] => {
-                    memmem::find(inner, b"*/").map_or(rest.len(), |n| n + 4)
-                }
+                [b'/' | 0x0c | 0x80.., ..] if let Some(len) = rare_trivia_length(rest) => len,
                 _ => return pos,
             };
         }
@@ -331,10 +342,19 @@ impl<'a> Cursor<'a> {
         self.text.get(start..end).unwrap_or_default()
     }
 
-    /// Whether a line ends between the last token and this one.
+    /// Whether only space stands before this token on its line.
     pub fn starts_line(&self) -> bool {
-        let before = self.text[..self.pos].iter().rev().find(|byte| !matches!(byte, b' ' | b'\t'));
-        before == Some(&b'\n')
+        let mut before = &self.text[..self.pos];
+        loop {
+            before = match before {
+                [] | [.., b'\n' | b'\r'] => return true,
+                [rest @ .., b' ' | b'\t'] => rest,
+                _ => match ODD_SPACES.iter().find_map(|space| before.strip_suffix(*space)) {
+                    Some(rest) => rest,
+                    None => return false,
+                },
+            };
+        }
     }
 
     /// Passes the bracket that is next, and all up to its partner. Returns the text between them.
@@ -349,25 +369,33 @@ impl<'a> Cursor<'a> {
         let unclosed =
             || self.error(format!("the file ends before this '{}' closes", open as char));
         let (mut pos, mut depth) = (self.pos + 1, 1);
-        // The search for opening brackets runs ahead, in steps, of the one for everything else.
+        // The search for opening brackets and for `/*` runs ahead, in steps, of that for the rest.
         const STEP: usize = 1024;
-        let mut no_open_before = pos;
+        let mut searched = pos;
         loop {
             let stop = pos + memchr3(close, b'"', b';', &self.text[pos..]).ok_or_else(unclosed)?;
-            no_open_before = no_open_before.max(pos);
-            while no_open_before < stop {
-                let ahead = &self.text[no_open_before..self.text.len().min(stop + STEP)];
-                no_open_before += memchr(open, ahead).unwrap_or(ahead.len());
-                if no_open_before < stop {
-                    no_open_before += 1;
-                    depth += 1;
-                }
-                if depth > MAX_NESTING {
-                    return Err(too_deep(no_open_before - 1));
+            searched = searched.max(pos);
+            pos = stop + 1;
+            while searched < stop {
+                let ahead = &self.text[searched..self.text.len().min(stop + STEP)];
+                searched += memchr2(open, b'/', ahead).unwrap_or(ahead.len());
+                match &self.text[searched..] {
+                    _ if searched >= stop => {}
+                    comment @ [b'/', b'*', ..] => {
+                        let len = rare_trivia_length(comment);
+                        searched += len.ok_or_else(|| endless_comment(searched))?;
+                        pos = pos.max(searched);
+                    }
+                    [b'/', ..] => searched += 1,
+                    _ if depth == MAX_NESTING => return Err(too_deep(searched)),
+                    _ => (searched, depth) = (searched + 1, depth + 1),
                 }
             }
-            let rest = &self.text[stop + 1..];
-            pos = stop + 1;
+            // What stopped the search lay in a comment.
+            if pos > stop + 1 {
+                continue;
+            }
+            let rest = &self.text[pos..];
             match self.text[stop] {
                 b'"' => pos += memchr(b'"', rest).ok_or_else(unclosed)? + 1,
                 b';' => pos += line_length(rest),
@@ -385,6 +413,7 @@ impl<'a> Cursor<'a> {
     pub fn skip_token(&mut self) -> Result<()> {
         match self.peek() {
             b'"' => self.raw_string().map(drop),
+            b'/' if self.peek_second() == b'*' => Err(endless_comment(self.pos)),
             b'(' | b'[' | b'{' | b'<' => self.skip_group().map(drop),
             b'@' | b'%' | b'$' if self.peek_second() == b'"' => self.symbol().map(drop),
             b'@' => {
@@ -403,25 +432,54 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Passes the group that is next, and returns what is in it, with one space between tokens
+    /// wherever the text has any space or comment.
+    pub fn tidy_group(&mut self) -> Result<String> {
+        let start = self.pos + 1;
+        let end = start + self.skip_group()?.len();
+        let (mut inner, mut tidy) = (Cursor::new(&self.text[..end], start), String::new());
+        while !inner.at_end() {
+            let rest = inner.rest();
+            let len = if let [b'"', string @ ..] = rest { memchr(b'"', string) } else { None };
+            let piece = &rest[..len.map_or(1, |len| len + 2)];
+            tidy += &String::from_utf8_lossy(piece);
+            inner.advance(piece.len());
+            let is_spaced = !inner.at_end() && inner.rest().len() < rest.len() - piece.len();
+            tidy.extend(is_spaced.then_some(' '));
+        }
+        Ok(tidy)
+    }
+
     /// Where `word` stands as a token of its own, from here on.
     pub fn find_words(&self, word: &[u8]) -> Vec<usize> {
-        let (finder, mut found, mut pos) = (memmem::Finder::new(word), Vec::new(), self.pos);
+        let mut hits = self.find_text(word);
+        hits.retain(|&hit| {
+            let before = self.byte_at(hit.wrapping_sub(1));
+            let after = self.byte_at(hit + word.len());
+            let joined = is_name_byte(before) || matches!(before, b'@' | b'%' | b'!');
+            !joined && !is_name_byte(after) && after != b':'
+        });
+        hits
+    }
+
+    /// Where `needle` starts outside strings and comments, from here on.
+    pub fn find_text(&self, needle: &[u8]) -> Vec<usize> {
+        let (finder, mut found, mut pos) = (memmem::Finder::new(needle), Vec::new(), self.pos);
         let mut hits = finder.find_iter(self.rest()).map(|hit| self.pos + hit).peekable();
         while hits.peek().is_some() {
             let rest = &self.text[pos..];
-            let stop = pos + memchr2(b'"', b';', rest).unwrap_or(rest.len());
+            let stop = pos + memchr3(b'"', b';', b'/', rest).unwrap_or(rest.len());
             while let Some(hit) = hits.next_if(|&hit| hit < stop) {
-                let before = self.byte_at(hit.wrapping_sub(1));
-                let after = self.byte_at(hit + word.len());
-                let joined = is_name_byte(before) || matches!(before, b'@' | b'%' | b'!');
-                if hit >= pos && !joined && !is_name_byte(after) && after != b':' {
-                    found.push(hit);
-                }
+                found.extend((hit >= pos).then_some(hit));
             }
-            pos = match &self.text[stop..] {
-                [b'"', rest @ ..] => memchr(b'"', rest).map_or(self.text.len(), |n| stop + n + 2),
-                rest => stop + line_length(rest),
+            let rest = &self.text[stop..];
+            let len = match rest {
+                [b'"', inner @ ..] => memchr(b'"', inner).map(|len| len + 2),
+                [b'/', b'*', ..] => rare_trivia_length(rest),
+                [b'/', ..] => Some(1),
+                _ => Some(line_length(rest)),
             };
+            pos = stop + len.unwrap_or(rest.len());
         }
         found
     }
@@ -437,6 +495,9 @@ impl<'a> Cursor<'a> {
         if self.at_end() {
             let last = self.text.trim_ascii_end().len();
             return error_at(last, format!("expected {what}, but the definition ends here"));
+        }
+        if self.rest().starts_with(b"/*") {
+            return endless_comment(self.pos);
         }
         let token = &self.rest()[..1 + self.run(self.pos + 1, NAME).len().min(SHOWN)];
         let token = if token[0].is_ascii_punctuation() && token.len() == 1 {
@@ -456,6 +517,20 @@ impl<'a> Cursor<'a> {
 #[inline]
 fn line_length(text: &[u8]) -> usize {
     memchr2(b'\n', b'\r', text).unwrap_or(text.len())
+}
+
+/// Of the `/* */` comment or the odd space that `text` starts with. A comment must end.
+#[cold]
+fn rare_trivia_length(text: &[u8]) -> Option<usize> {
+    match text {
+        [b'/', b'*', inner @ ..] => memmem::find(inner, b"*/").map(|len| len + 4),
+        _ => ODD_SPACES.iter().find(|space| text.starts_with(space)).map(|space| space.len()),
+    }
+}
+
+#[cold]
+fn endless_comment(pos: usize) -> Error {
+    error_at(pos, "this comment never ends")
 }
 
 #[cold]

@@ -20,9 +20,8 @@ pub fn has_old_debug_info(index: &Index, named: &[NamedMetadata]) -> bool {
         if !cursor.eat_word(b"!DICompileUnit") {
             return true;
         }
-        let fields = cursor.skip_group().unwrap_or_default();
-        memchr::memmem::find(fields, b" emissionKind: 1").is_some()
-            || memchr::memmem::find(fields, b" subprograms: !").is_some()
+        let fields = cursor.tidy_group().unwrap_or_default();
+        fields.contains(" emissionKind: 1") || fields.contains(" subprograms: !")
     };
     named.iter().any(|list| match &*list.name {
         b"llvm.dbg.cu" => list.nodes.iter().any(is_old_unit),

@@ -48,10 +48,10 @@ pub fn read(source: Source, options: &ReadOptions) -> Result<Module> {
         return Err(Error::new("IR text is limited to 4 GiB"));
     }
     mistakes::check_encoding(text)?;
-    let start = Cursor::new(text, if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
+    let start = Cursor::new(text, 0);
     scan::outline(start)
         .and_then(|outline| index::read(&source, &outline, options))
-        .map_err(|error| mistakes::explain(text, error))
+        .map_err(|error| mistakes::explain(start, error))
 }
 
 impl Decoder for Index {
@@ -66,6 +66,7 @@ impl Decoder for Index {
         let cursor = self.cursor(parameters as usize, body.size);
         ValueParser::new(cursor, module, self, function, scratch.get::<Scratch>())
             .body(brace as usize)
+            .map_err(|error| mistakes::explain_in_body(cursor, error))
     }
 
     fn constant(

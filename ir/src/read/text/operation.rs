@@ -2,7 +2,9 @@
 
 use super::cursor::error_at;
 use super::parser::ValueParser;
-use crate::{Flags, FloatPredicate, Immediate, IntPredicate, Opcode, Result, Type, TypeKind};
+use crate::{
+    Flags, FloatPredicate, Immediate, Indexing, IntPredicate, Opcode, Result, Type, TypeKind,
+};
 
 pub fn is_operation(op: Opcode) -> bool {
     (Opcode::Add..=Opcode::ShuffleVector).contains(&op) && op != Opcode::Phi
@@ -74,17 +76,17 @@ impl ValueParser<'_> {
             _ => Some(0),
         }
         .ok_or_else(|| self.expected("a predicate"))?;
+        let mut in_range = None;
         if CONSTANT {
-            // Dropping a range only makes more programs defined.
-            if self.eat_word(b"inrange") {
-                self.skip_group()?;
+            if op == Opcode::Gep && self.eat_word(b"inrange") {
+                in_range = Some(self.range()?);
             }
             self.expect(b'(')?;
         }
         let ty = match op {
             Opcode::Gep => {
                 let (ty, source) = self.address_computation()?;
-                imm = source.pack();
+                imm = Indexing::new(&self.module.names, source, in_range).pack();
                 ty
             }
             _ if op.is_cast() => {
@@ -112,6 +114,20 @@ impl ValueParser<'_> {
             self.expect(b')')?;
         }
         Ok((op, ty, flags, imm))
+    }
+
+    /// Reads `(start, end)`.
+    fn range(&mut self) -> Result<(i128, i128)> {
+        let pos = self.pos;
+        self.expect(b'(')?;
+        let start = self.integer(64)?.cast_signed();
+        self.expect(b',')?;
+        let end = self.integer(64)?.cast_signed();
+        self.expect(b')')?;
+        if start >= end {
+            return Err(error_at(pos, "a range must end after its start"));
+        }
+        Ok((start.into(), end.into()))
     }
 
     fn push_next_typed_value(&mut self) -> Result<Type> {
@@ -187,6 +203,7 @@ impl ValueParser<'_> {
         let (source, mut result) = self.element_and_pointer()?;
         self.push_value(result)?;
         while self.more() {
+            // Until LLVM 19 this marked an index. Dropping it only makes more programs defined.
             self.eat_word(b"inrange");
             let index = self.push_typed_value()?;
             result = self.with_shape_of(index, result)?;
