@@ -117,38 +117,51 @@ function tradeoffChart({ cases, modes, quality }) {
   });
 }
 
-function trendChart({ run: chosen, cases, modes, metric, isRelative }) {
+function trendChart({ run: chosen, cases, modes, shows, metric, isRelative }) {
   const { name, format } = METRICS[metric];
   const value = (item) => (isRelative ? relative(item, metric) : measured(item, STOAC, metric));
   const show = isRelative ? (ratio) => `${rounded(ratio)}×` : format;
   const series = modes.map((mode) => {
     // A run that lacks one of these programs has no point, as its mean would be of other work.
-    const programs = inMode(cases, mode).filter((it) => value(it) > 0).map((it) => it.program);
+    const shown = inMode(cases, mode).filter((it) => value(it) > 0);
+    const programs = new Set(shown.map((it) => it.program));
     const points = RUNS.map((run, index) => {
       const own = new Map(inMode(run.cases, mode).map((item) => [item.program, item]));
-      const mean = geometricMean(programs.map((program) => value(own.get(program))));
-      const regressions = inMode(run.comparison?.changes ?? [], mode).filter(
-        (it) => it.verdict === "regression" && it.metric === metric && programs.includes(it.subject),
+      const mean = geometricMean(shown.map((it) => value(own.get(it.program))));
+      if (!mean) return { value: null };
+      const worse = inMode(regressions(run), mode).filter(
+        (it) => it.metric === metric && programs.has(it.subject),
       );
-      const mark = { symbol: "triangle", symbolSize: 15, itemStyle: { color: colour("bad") } };
-      const tip = mean && [
+      const { processor, cores } = run.machine;
+      const caveats = [
+        (processor !== chosen.machine.processor || cores !== chosen.machine.cores) && "On another machine",
+        shown.some((it) => it.input !== own.get(it.program).input) && "With other modules",
+      ].filter(Boolean);
+      const tip = [
         `${shortName(run)}, ${mode}: ${show(mean)}`,
         run.commit?.subject ?? "",
         date(run),
-        ...regressions.map((it) => `Regression: ${it.subject} ${percent(it.ratio.estimate)}`),
+        ...caveats,
+        ...worse.map((it) => `Regression: ${it.subject} ${percent(it.ratio.estimate)}`),
       ];
-      return { value: mean ?? null, run: index, tip, ...(regressions.length > 0 && mark) };
+      const hollow = caveats.length > 0 && { symbol: "emptyCircle" };
+      const mark = { symbol: "triangle", symbolSize: 15, itemStyle: { color: colour("bad") } };
+      return { value: mean, run: index, tip, ...hollow, ...(worse.length > 0 && mark) };
     });
     return line(mode, points, { connectNulls: true, symbolSize: RUNS.length > 40 ? 4 : 7 });
   });
   const values = series.flatMap((it) => it.data.map((point) => point.value)).filter(Boolean);
   if (values.length === 0) return `No ${name.toLowerCase()} was measured.`;
+  // A line also shows a run that has no point, because a program failed.
+  const alarms = [...RUNS.keys()]
+    .filter((index) => regressions(RUNS[index]).some((it) => shows(it.subject, it.mode)))
+    .map((xAxis) => ({ xAxis, lineStyle: { color: colour("bad"), type: "solid", opacity: 0.5 } }));
   series[0].markLine = {
     silent: true,
     symbol: "none",
     label: { show: false },
     lineStyle: { color: colour("muted"), type: "dotted" },
-    data: [{ xAxis: RUNS.indexOf(chosen) }],
+    data: [{ xAxis: RUNS.indexOf(chosen) }, ...alarms],
   };
   const largest = values.reduce((a, b) => Math.max(a, b));
   const range = show === bytes ? roundBytes(largest) : { boundaryGap: [0, "5%"] };
@@ -175,7 +188,7 @@ function stagesChart({ cases, modes }) {
     const rows = stagesOf(inMode(cases, mode));
     const data = bars.map(([label, members]) => {
       const value = time(rows, members);
-      const share = rounded((100 * value) / time(rows, names));
+      const share = rounded((100 * value) / (time(rows, names) || 1));
       return { value, tip: [label, `${seconds(value)}, ${share}% of ${mode}`] };
     });
     return { type: "bar", name: mode, stack: "all", color: colour(mode), barMaxWidth: 14, data };

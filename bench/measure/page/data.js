@@ -17,6 +17,12 @@ const METRICS = {
   run_time: { name: "Run time", format: seconds },
 };
 
+const VERDICTS = {
+  regression: { word: "▲ Regression", style: "bad" },
+  improvement: { word: "▼ Improvement", style: "good" },
+  unsure: { word: "Unsure", style: "" },
+};
+
 function rounded(value) {
   return value.toLocaleString("en", { maximumSignificantDigits: 3 });
 }
@@ -79,6 +85,10 @@ function meanOver(cases, value) {
 
 function inMode(items, mode) {
   return items.filter((item) => item.mode === mode);
+}
+
+function regressions(run) {
+  return (run.comparison?.changes ?? []).filter((it) => it.verdict === "regression");
 }
 
 function shortName(run) {

@@ -17,7 +17,8 @@ function offerAll(id, all, names) {
 /** Fills each menu with what the choices before it leave, and reads them. */
 function chooseView() {
   const title = (run) => (run.label || run.commit ? shortName(run) : date(run));
-  const runs = RUNS.map((run, index) => [index, `${index + 1}: ${title(run)}`]);
+  const mark = (run) => (regressions(run).length > 0 ? " ▲" : "");
+  const runs = RUNS.map((run, index) => [index, `${index + 1}${mark(run)}: ${title(run)}`]);
   const run = RUNS[offer("run", runs.reverse())];
   const program = offerAll("program", "All", run.cases.map((item) => item.program));
   const present = distinct([...run.cases, ...run.growth].map((item) => item.mode));
@@ -97,16 +98,16 @@ function drawFailures({ run, shows }) {
 function drawChanges({ run, shows }) {
   const changes = (run.comparison?.changes ?? []).filter((it) => shows(it.subject, it.mode));
   const rows = changes.map(({ subject, mode, verdict, failure, metric, old, new: now, ratio }) => {
-    const isWorse = verdict === "regression";
-    const word = element("span", isWorse ? "bad" : "good", isWorse ? "▲ Regression" : "▼ Improvement");
-    if (!metric) return [word, subject, mode, isWorse ? "Now fails" : "No longer fails", failure, ""];
+    const word = element("span", VERDICTS[verdict].style, VERDICTS[verdict].word);
+    const failing = verdict === "regression" ? "Now fails" : "No longer fails";
+    if (!metric) return [word, subject, mode, failing, failure, ""];
     const { name, format } = METRICS[metric];
     const change = `${format(old)} → ${format(now)}, ${percent(ratio.estimate)}`;
     return [word, subject, mode, name, change, `${percent(ratio.low)} to ${percent(ratio.high)}`];
   });
   byId("changes").querySelector(".note").textContent = run.comparison
-    ? `In the whole run: ${run.comparison.changes.length} changed, ${run.comparison.unchanged} ` +
-      `within noise, and ${run.comparison.not_compared} not compared.`
+    ? `Since run ${run.baseline + 1}. Of all its figures, ${run.comparison.unchanged} are ` +
+      `within noise, and ${run.comparison.not_compared} were not compared.`
     : "This is the first run.";
   drawTable("changes", ["Verdict", "Input", "Mode", "What", "Change", "99% interval"], rows);
 }
@@ -114,7 +115,7 @@ function drawChanges({ run, shows }) {
 function drawResults({ cases }) {
   const cell = (samples, format) => {
     if (!samples) return "–";
-    const spread = (50 * (Math.max(...samples) - Math.min(...samples))) / median(samples);
+    const spread = (50 * (Math.max(...samples) - Math.min(...samples))) / (median(samples) || 1);
     const note = samples.length > 1 ? [element("span", "note", `±${spread.toFixed(0)}%`)] : [];
     return [format(median(samples)), ...note];
   };
@@ -122,7 +123,7 @@ function drawResults({ cases }) {
     Object.keys(SYMBOLS).filter((compiler) => compiler in results).map((compiler) => {
       const { failure, metrics } = results[compiler];
       const cells = Object.entries(METRICS).map(([key, { format }]) => cell(metrics[key], format));
-      if (failure) cells[0] = Object.assign(element("span", "bad", "failed"), { title: failure });
+      if (failure) cells[0] = element("details", "", element("summary", "bad", "failed"), failure);
       return [program, mode, compiler === STOAC ? element("b", "", compiler) : compiler, ...cells];
     }),
   );

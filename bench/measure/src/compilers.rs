@@ -95,23 +95,24 @@ impl Toolbox {
             ],
             None => env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect(),
         };
-        let find = |name: &str, suffix: &str| {
-            folders
-                .iter()
-                .map(|folder| folder.join(format!("{name}{suffix}")))
-                .find(|it| it.is_file())
-        };
+        let find = |name: &str| folders.iter().map(|it| it.join(name)).find(|it| it.is_file());
         // All must be of one version, as each reads what another wrote.
-        let newest = |name| LLVM_SUFFIXES.iter().find(|suffix| find(name, suffix).is_some());
+        let newest = |name| LLVM_SUFFIXES.iter().find(|it| find(&format!("{name}{it}")).is_some());
         let suffix = newest("clang").or_else(|| newest("llc")).unwrap_or(&"");
-        let paths = [
-            (Kind::Llc, find("llc", suffix)),
-            (Kind::Clang, find("clang", suffix)),
-            (Kind::Tpde, find("tpde-llc", "")),
-            (Kind::Stoac, Some(stoac.to_owned())),
+        let peers = [
+            (Kind::Llc, format!("llc{suffix}")),
+            (Kind::Clang, format!("clang{suffix}")),
+            (Kind::Tpde, "tpde-llc".into()),
         ];
-        let found = paths.into_iter().filter_map(|(kind, path)| Some(Compiler::new(kind, &path?)));
-        Ok(Self { compilers: found.collect::<Result<_>>()?, llvm_link: find("llvm-link", suffix) })
+        let mut compilers = Vec::new();
+        for (kind, name) in peers {
+            match find(&name) {
+                Some(path) => compilers.push(Compiler::new(kind, &path)?),
+                None => eprintln!("{name} is left out: it was not found"),
+            }
+        }
+        compilers.push(Compiler::new(Kind::Stoac, stoac)?);
+        Ok(Self { compilers, llvm_link: find(&format!("llvm-link{suffix}")) })
     }
 
     pub fn get(&self, kind: Kind) -> Option<&Compiler> {

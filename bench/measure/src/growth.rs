@@ -13,7 +13,7 @@ use crate::samples::Samples;
 use crate::shapes::Shape;
 
 /// A compiler that is far from linear must not take the machine with it.
-const LIMITS: Limits = Limits { seconds: 20, address_space: 4 << 30 };
+const LIMITS: Limits = Limits { cpu_seconds: 20, elapsed_seconds: 600, address_space: 4 << 30 };
 /// A compiler that takes longer than this is not given the next size.
 const PATIENCE_SECONDS: f64 = 1.0;
 const ROUNDS: usize = 3;
@@ -38,7 +38,7 @@ pub fn curves(
         for compiler in
             toolbox.for_mode(mode).filter(|it| settings.has_peers || it.kind == Kind::Stoac)
         {
-            let job = Job { compiler, mode, module: &module, folder: scratch.path().into() };
+            let job = Job::new(compiler, mode, &module, scratch.path())?;
             let (shape, compiler) = (shape.name.into(), compiler.name().into());
             curves.push((
                 job,

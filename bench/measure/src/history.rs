@@ -1,14 +1,14 @@
 //! The file of runs: one JSON document, with a run on each line.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
+use std::io;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use crate::files::Destination;
 use crate::record::Run;
 
 const FORMAT: &str = "stoac-benchmarks";
@@ -57,50 +57,52 @@ impl History {
         })
     }
 
-    /// The index of the run with this number, or of the last with this label or commit.
+    /// The index of the run with this name, or of the last run.
     pub fn find(&self, name: Option<&str>) -> Result<usize> {
         let Some(name) = name else {
             return self.runs.len().checked_sub(1).context("the history has no runs");
         };
-        let numbered = name.parse().ok().filter(|number| (1..=self.runs.len()).contains(number));
+        self.named(name).pop().with_context(|| {
+            format!("no run has the number, label or commit {name:?}; `list` shows them")
+        })
+    }
+
+    /// Runs share a commit or a label, and one that is compared with itself always passes.
+    pub fn find_another(&self, name: &str, taken: usize) -> Result<usize> {
+        self.find(Some(name))?;
+        let other = self.named(name).into_iter().rfind(|&index| index != taken);
+        other.with_context(|| format!("run {} would be compared with itself", taken + 1))
+    }
+
+    /// The index of the run with this number, or else of all with this label or commit.
+    fn named(&self, name: &str) -> Vec<usize> {
         let is_named = |run: &Run| {
             run.label.as_deref() == Some(name)
                 || name.len() >= 4 && run.commit.as_ref().is_some_and(|it| it.id.starts_with(name))
         };
-        match numbered.map(|number| number - 1).or_else(|| self.runs.iter().rposition(is_named)) {
-            Some(index) => Ok(index),
-            None => bail!("no run has the number, label or commit {name:?}; `list` shows them"),
+        match name.parse() {
+            Ok(number) if (1..=self.runs.len()).contains(&number) => vec![number - 1],
+            _ => (0..self.runs.len()).filter(|&index| is_named(&self.runs[index])).collect(),
         }
     }
 }
 
-/// Replaces the file in one step, so that it is whole whenever the program is stopped.
 pub fn append(path: &Path, runs: &[Run]) -> Result<()> {
     let append = || -> Result<()> {
-        // Through a symbolic link, it is the target that is replaced.
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().context("it is not a file")?;
-        fs::create_dir_all(folder)?;
+        let file = Destination::new(path)?;
         // Two runs may end at once. The folder is locked, as the file does not stay the same one.
-        let lock = File::open(folder)?;
+        let lock = File::open(&file.folder)?;
         lock.lock()?;
 
         let mut lines: Vec<_> =
-            History::read(&path)?.stored.iter().map(|it| it.to_string()).collect();
+            History::read(&file.path)?.stored.iter().map(|it| it.to_string()).collect();
         for run in runs {
             lines.push(serde_json::to_string(run)?);
         }
-        let permissions =
-            fs::metadata(&path).map_or(Permissions::from_mode(0o666), |it| it.permissions());
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?;
         let runs = lines.join(",\n");
-        writeln!(
-            file,
-            "{{\"format\": \"{FORMAT}\", \"version\": {VERSION}, \"runs\": [\n{runs}\n]}}"
-        )?;
-        file.as_file().sync_all()?;
-        file.persist(&path)?;
-        Ok(())
+        Ok(file.replace(&format!(
+            "{{\"format\": \"{FORMAT}\", \"version\": {VERSION}, \"runs\": [\n{runs}\n]}}\n"
+        ))?)
     };
     append().with_context(|| format!("cannot write the history {}", path.display()))
 }

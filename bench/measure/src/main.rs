@@ -4,6 +4,7 @@ mod compare;
 mod compilers;
 mod corpus;
 mod export;
+mod files;
 mod growth;
 mod history;
 mod measure;
@@ -26,6 +27,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
 
+use crate::compare::Verdict;
 use crate::history::History;
 use crate::shapes::SHAPES;
 
@@ -49,7 +51,7 @@ enum Command {
     List,
     /// Tell what changed between two runs, beyond noise
     Compare {
-        /// A run's number, label or commit [default: the run before NEW]
+        /// A run's number, label or commit [default: the last before NEW with anything in common]
         old: Option<String>,
         /// Likewise [default: the last run]
         new: Option<String>,
@@ -103,13 +105,13 @@ fn execute(Arguments { history, command }: Arguments) -> Result<bool> {
             let history = History::read(path)?;
             let new = history.find(new.as_deref())?;
             let old = match old {
-                Some(name) => history.find(Some(&name))?,
-                None => new.checked_sub(1).context("the history has only one run")?,
+                Some(name) => history.find_another(&name, new)?,
+                None => compare::baseline(&history.runs, new).context("there is no earlier run")?,
             };
             let comparison = compare::compare(&history.runs[old], &history.runs[new], threshold);
             print(&summary::comparison(&history.runs, [old, new], &comparison))?;
             ensure!(comparison.has_evidence(), "the runs have nothing in common to compare");
-            return Ok(!comparison.has_regression());
+            return Ok(comparison.count(Verdict::Regression) == 0);
         }
         Command::Export { run } => {
             let history = History::read(path)?;

@@ -16,9 +16,14 @@ use crate::compilers::{Compiler, Kind, Toolbox, link_command};
 use crate::process::{Failure, Finished, Limits, measure};
 use crate::record::{Case, Metric, Mode, Results, digest};
 use crate::samples::Samples;
+use crate::summary::printable;
 
-const COMPILE_LIMITS: Limits = Limits { seconds: 1800, address_space: u64::MAX };
-const RUN_LIMITS: Limits = Limits { seconds: 120, address_space: u64::MAX };
+const COMPILE_LIMITS: Limits =
+    Limits { cpu_seconds: 1800, elapsed_seconds: 3600, address_space: u64::MAX };
+const RUN_LIMITS: Limits =
+    Limits { cpu_seconds: 120, elapsed_seconds: 600, address_space: u64::MAX };
+/// A program may print its own name, so that is the same whoever compiles it.
+const PROGRAM: &str = "./program";
 
 pub struct Settings {
     pub rounds: u32,
@@ -40,6 +45,8 @@ pub enum Expected {
     Unknown,
     /// The same, and it must succeed.
     Success,
+    /// A user's module that does not link, crashes or varies, through no fault of stoac's.
+    NotRun,
     Like {
         behaviour: Behaviour,
         source: String,
@@ -50,17 +57,24 @@ pub enum Expected {
 pub struct Job<'a> {
     pub compiler: &'a Compiler,
     pub mode: Mode,
-    pub module: &'a Path,
-    pub folder: PathBuf,
+    module: &'a Path,
+    folder: PathBuf,
 }
 
-impl Job<'_> {
-    fn object(&self) -> PathBuf {
-        self.folder.join(self.compiler.name()).with_extension("o")
+impl<'a> Job<'a> {
+    pub fn new(
+        compiler: &'a Compiler,
+        mode: Mode,
+        module: &'a Path,
+        scratch: &Path,
+    ) -> Result<Self> {
+        let folder = scratch.join(compiler.name());
+        fs::create_dir_all(&folder)?;
+        Ok(Self { compiler, mode, module, folder })
     }
 
-    fn executable(&self) -> PathBuf {
-        self.object().with_extension("")
+    fn object(&self) -> PathBuf {
+        self.folder.join("program.o")
     }
 
     pub fn compile(&self, flags: &[&str], limits: Limits) -> Result<Finished, Failure> {
@@ -69,14 +83,14 @@ impl Job<'_> {
     }
 
     pub fn link(&self) -> Result<(), Failure> {
-        let linked = measure(&link_command(&self.object(), &self.executable()), COMPILE_LIMITS);
+        let linked =
+            measure(&link_command(&self.object(), &self.folder.join(PROGRAM)), COMPILE_LIMITS);
         linked.and_then(Finished::successfully).map(drop).map_err(|it| format!("linking: {it}"))
     }
 
     /// Gives the program's CPU time.
     pub fn run(&self, expected: &mut Expected) -> Result<f64, Failure> {
-        let mut finished =
-            measure(Command::new(self.executable()).current_dir(&self.folder), RUN_LIMITS);
+        let mut finished = measure(Command::new(PROGRAM).current_dir(&self.folder), RUN_LIMITS);
         if matches!(expected, Expected::Success) {
             finished = finished.and_then(Finished::successfully);
         }
@@ -132,18 +146,24 @@ impl Entrant<'_> {
         self.job.compile(&[], COMPILE_LIMITS)?;
         let (size, has_main) = self.job.inspect().map_err(|it| format!("its object: {it}"))?;
         self.record(Metric::CodeSize, size as f64);
-        if !has_main || !settings.runs_programs {
+        if !has_main || !settings.runs_programs || matches!(expected, Expected::NotRun) {
             return Ok(());
         }
-        match self.job.link() {
-            // A user's module may be one of several that make a program.
-            Err(failure) if matches!(expected, Expected::Unknown) => {
-                eprintln!("  {}'s code is not run: {failure}", self.job.compiler.name());
+        let (is_first, linked) = (matches!(expected, Expected::Unknown), self.job.link());
+        // A user's module may be one of several that make a program, or need arguments.
+        let is_excused = is_first && (linked.is_err() || self.job.compiler.kind != Kind::Stoac);
+        // A second run shows whether it always does the same.
+        let mut runs = 0..if is_first { 2 } else { 1 };
+        match linked.and_then(|()| runs.try_for_each(|_| self.job.run(expected).map(drop))) {
+            Err(failure) if is_excused => {
+                let compiler = self.job.compiler.name();
+                eprintln!("  the code is not run; with {compiler}, {}", printable(&failure));
+                *expected = Expected::NotRun;
                 Ok(())
             }
-            linked => {
+            outcome => {
                 self.is_linked = true;
-                linked.and_then(|()| self.job.run(expected)).map(drop)
+                outcome
             }
         }
     }
@@ -195,7 +215,7 @@ pub fn case(
     let scratch = tempfile::tempdir()?;
     let mut entrants = Vec::new();
     for compiler in toolbox.for_mode(mode) {
-        let job = Job { compiler, mode, module, folder: scratch.path().into() };
+        let job = Job::new(compiler, mode, module, scratch.path())?;
         let (results, stages) = Default::default();
         let mut entrant = Entrant { job, is_linked: false, results, stages };
         entrant.attempt(|entrant| entrant.prepare(settings, expected));

@@ -4,9 +4,12 @@
 //! into a child's peak, so the parent must be small; and its limits pass to that one child alone.
 
 use std::ffi::OsString;
+use std::io::{self, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use nix::libc::SIGXCPU;
@@ -20,11 +23,15 @@ use crate::record::digest;
 pub type Failure = String;
 
 const MAX_MESSAGE: usize = 200;
+const MAX_OUTPUT_MEBIBYTES: usize = 256;
+/// A cache would answer in stoac's place, and make's jobserver would hold back its threads.
+const HIDDEN_VARIABLES: [&str; 4] = ["STOAC_CACHE_DIR", "CARGO_MAKEFLAGS", "MAKEFLAGS", "MFLAGS"];
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {
-    /// Of CPU time, so that a busy machine does not fail a command.
-    pub seconds: u64,
+    pub cpu_seconds: u64,
+    /// For a command that waits for ever. It is far longer, so that a busy machine fails nothing.
+    pub elapsed_seconds: u64,
     pub address_space: u64,
 }
 
@@ -50,9 +57,13 @@ pub struct Finished {
 impl Launch {
     /// Runs the command, and tells [`measure`] how it went.
     pub fn report(&self) -> Result<String> {
-        let Limits { seconds, address_space } = self.limits;
+        Ok(serde_json::to_string(&self.run()?)?)
+    }
+
+    fn run(&self) -> Result<Result<Finished, Failure>> {
+        let Limits { cpu_seconds, elapsed_seconds, address_space } = self.limits;
         for (resource, limit) in [
-            (Resource::RLIMIT_CPU, seconds),
+            (Resource::RLIMIT_CPU, cpu_seconds),
             (Resource::RLIMIT_AS, address_space),
             (Resource::RLIMIT_CORE, 0),
         ] {
@@ -61,26 +72,47 @@ impl Launch {
         }
         let mut command = Command::new(&self.command[0]);
         command.args(&self.command[1..]).stdin(Stdio::null());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let started = Instant::now();
-        let output = command.output().with_context(|| format!("cannot start {command:?}"))?;
+        let mut child = command.spawn().with_context(|| format!("cannot start {command:?}"))?;
+        let streams = [collect(child.stdout.take()), collect(child.stderr.take())];
+        let patience = || Duration::from_secs(elapsed_seconds).saturating_sub(started.elapsed());
+        let [Ok(output), Ok(errors)] = streams.map(|it| it.recv_timeout(patience())) else {
+            child.kill().and_then(|()| child.wait())?;
+            return Ok(Err(format!("not ended after {elapsed_seconds} s")));
+        };
+        let (output, errors, ending) = (output?, errors?, child.wait()?);
         let elapsed = started.elapsed();
         let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
-        let errors = String::from_utf8_lossy(&output.stderr).into_owned();
-        let finished = match output.status.code() {
+        if output.len().max(errors.len()) == MAX_OUTPUT_MEBIBYTES << 20 {
+            return Ok(Err(format!("over {MAX_OUTPUT_MEBIBYTES} MiB of output")));
+        }
+        let errors = String::from_utf8_lossy(&errors).into_owned();
+        Ok(match ending.code() {
             Some(status) => Ok(Finished {
                 status,
-                output: digest(&output.stdout),
+                output: digest(&output),
                 errors,
                 cpu_seconds: (usage.user_time() + usage.system_time()).num_microseconds() as f64
                     / 1e6,
                 elapsed_seconds: elapsed.as_micros() as f64 / 1e6,
                 peak_bytes: usage.max_rss() as f64 * 1024.0,
             }),
-            None if output.status.signal() == Some(SIGXCPU) => Err(format!("over {seconds} s")),
-            None => Err(explain(output.status.to_string(), &errors)),
-        };
-        Ok(serde_json::to_string(&finished)?)
+            None if ending.signal() == Some(SIGXCPU) => Err(format!("over {cpu_seconds} s")),
+            None => Err(explain(ending.to_string(), &errors)),
+        })
     }
+}
+
+/// Reads a pipe to its end or to the limit, and then closes it, which ends a writer that goes on.
+fn collect(pipe: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {
+    let mut pipe = pipe.expect("a pipe").take((MAX_OUTPUT_MEBIBYTES << 20) as u64);
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        _ = sender.send(pipe.read_to_end(&mut bytes).map(|_| bytes));
+    });
+    receiver
 }
 
 fn explain(ending: String, errors: &str) -> Failure {
@@ -104,9 +136,9 @@ pub fn measure(command: &Command, limits: Limits) -> Result<Finished, Failure> {
     let launch = || -> Result<_> {
         // This stays the same program, even if cargo replaces its file during a run.
         let mut launcher = Command::new("/proc/self/exe");
-        launcher
-            .arg("launch")
-            .args([limits.seconds, limits.address_space].map(|it| it.to_string()));
+        let limits = [limits.cpu_seconds, limits.elapsed_seconds, limits.address_space];
+        launcher.arg("launch").args(limits.map(|it| it.to_string()));
+        HIDDEN_VARIABLES.iter().for_each(|name| _ = launcher.env_remove(name));
         launcher.arg("--").arg(command.get_program()).args(command.get_args());
         launcher.current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
         Ok(serde_json::from_str(&output_of(launcher.stderr(Stdio::inherit()))?)?)

@@ -41,7 +41,7 @@ pub struct Machine {
     pub system: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, ValueEnum)]
 #[value(rename_all = "verbatim")]
 pub enum Mode {
     /// The back end, on unoptimised IR
@@ -94,7 +94,7 @@ pub struct Results {
 }
 
 /// In seconds or in bytes. Less is better.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Metric {
     /// CPU time, on one thread.
@@ -150,6 +150,10 @@ pub struct Curve {
 }
 
 impl Run {
+    pub fn own_curves(&self) -> impl Iterator<Item = &Curve> {
+        self.growth.iter().filter(|curve| curve.compiler == STOAC)
+    }
+
     /// Each failure as its compiler, program or shape, mode and cause.
     pub fn failures(&self) -> impl Iterator<Item = (&str, &str, Mode, &str)> {
         let of_cases = self.cases.iter().flat_map(|case| {

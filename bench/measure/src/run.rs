@@ -92,8 +92,9 @@ pub fn run(options: &Options, history: &Path) -> Result<bool> {
         run.growth.extend(growth::curves(&toolbox, &options.growth_settings(), shape, &modes)?);
     }
 
-    history::append(history, std::slice::from_ref(&run))?;
-    print(&summary::results(&run))?;
+    // If the disk has filled, the figures are at least seen.
+    let kept = history::append(history, std::slice::from_ref(&run));
+    kept.and(print(&summary::results(&run)))?;
     if !options.no_page {
         page::write(history)?;
     }

@@ -16,6 +16,9 @@ const CRITICAL_T: &[(f64, f64)] = &[
     (30.0, 2.750),
 ];
 
+/// For each so many rounds, the fastest and the slowest are set aside.
+const ROUNDS_PER_OUTLIER: usize = 7;
+
 /// In the order of the rounds. Never empty, and never negative.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "Vec<f64>")]
@@ -57,13 +60,28 @@ impl Samples {
         Self(self.0.iter().zip(&other.0).map(|(&a, &b)| positive(a) / positive(b)).collect())
     }
 
-    /// The mean of the logarithms, and the variance of that mean.
-    fn log_mean(&self) -> (f64, f64) {
-        let (logs, count) = (self.0.iter().map(|&value| positive(value).ln()), self.count() as f64);
-        let mean = logs.clone().sum::<f64>() / count;
-        let squares: f64 = logs.map(|log| (log - mean).powi(2)).sum();
-        (mean, squares / (count - 1.0).max(1.0) / count)
+    /// The trimmed mean of the logarithms. Without the trimming, one round that was disturbed would
+    /// widen the interval until it hid any change.
+    fn log_mean(&self) -> Mean {
+        let mut logs: Vec<_> = self.0.iter().map(|&value| positive(value).ln()).collect();
+        logs.sort_by(f64::total_cmp);
+        let cut = logs.len() / ROUNDS_PER_OUTLIER;
+        let kept = &logs[cut..logs.len() - cut];
+        let clamped: Vec<_> =
+            logs.iter().map(|it| it.clamp(kept[0], kept[kept.len() - 1])).collect();
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let middle = mean(&clamped);
+        let squares: f64 = clamped.iter().map(|log| (log - middle).powi(2)).sum();
+        let freedom = (kept.len() - 1).max(1) as f64;
+        Mean { value: mean(kept), variance: squares / freedom / kept.len() as f64, freedom }
     }
+}
+
+struct Mean {
+    value: f64,
+    /// Of the mean itself.
+    variance: f64,
+    freedom: f64,
 }
 
 /// A clock may read zero, and a module may have no code.
@@ -80,16 +98,15 @@ pub struct Ratio {
 }
 
 impl Ratio {
-    /// Welch's interval, on logarithms because noise in times is proportional to them.
-    /// A single sample is taken as exact.
+    /// Yuen's interval, which is Welch's for trimmed means. It is on logarithms because noise in
+    /// times is proportional to them. A single sample is taken as exact.
     pub fn of(new: &Samples, old: &Samples) -> Self {
-        let [(new_mean, a), (old_mean, b)] = [new, old].map(Samples::log_mean);
-        let share = |variance: f64, samples: &Samples| {
-            variance.powi(2) / (samples.count() as f64 - 1.0).max(1.0)
-        };
-        let freedom = (a + b).powi(2) / (share(a, new) + share(b, old));
+        let [new, old] = [new, old].map(Samples::log_mean);
+        let variance = new.variance + old.variance;
+        let share = |mean: &Mean| mean.variance.powi(2) / mean.freedom;
+        let freedom = variance.powi(2) / (share(&new) + share(&old));
         let row = CRITICAL_T.iter().rfind(|row| row.0 <= freedom + 1e-9).unwrap_or(&CRITICAL_T[0]);
-        let (middle, margin) = (new_mean - old_mean, row.1 * (a + b).sqrt());
+        let (middle, margin) = (new.value - old.value, row.1 * variance.sqrt());
         Self { estimate: middle.exp(), low: (middle - margin).exp(), high: (middle + margin).exp() }
     }
 }
@@ -116,6 +133,15 @@ mod tests {
         let (ratio, margin) = (Ratio::of(&new, &old), 4.604 * (0.02f64 / 3.0).sqrt());
         assert!((ratio.low.ln() - (1.0 - margin)).abs() < 1e-9);
         assert!((ratio.high.ln() - (1.0 + margin)).abs() < 1e-9);
+    }
+
+    #[test]
+    fn seven_rounds_lose_their_extremes() {
+        // Five are kept. With the other two moved in to them, the squares add up to 0.18.
+        let logs = [-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 5.0];
+        let [old, new] = [0.0, 1.0].map(|shift: f64| samples(&logs.map(|it| (it + shift).exp())));
+        let (ratio, margin) = (Ratio::of(&new, &old), 3.355 * (2.0 * 0.18f64 / 20.0).sqrt());
+        assert!((ratio.low.ln() - (1.0 - margin)).abs() < 1e-9);
     }
 
     #[test]

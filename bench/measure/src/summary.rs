@@ -1,7 +1,7 @@
 //! Results as text for a terminal.
 
 use crate::compare::{Change, Comparison, Detail, Verdict};
-use crate::record::{Curve, Metric, Run, STOAC};
+use crate::record::{Curve, Metric, Run};
 use crate::samples::Samples;
 
 /// Names come from users' files, and must not act on the terminal.
@@ -18,7 +18,7 @@ fn with_spread(metric: Metric, samples: &Samples) -> String {
     let (median, spread) = (samples.median(), samples.spread());
     match samples.count() {
         1 => quantity(metric, median),
-        _ => format!("{} ±{:.0}%", quantity(metric, median), 100.0 * spread / median),
+        _ => format!("{} ±{:.0}%", quantity(metric, median), 100.0 * spread / median.max(1e-9)),
     }
 }
 
@@ -57,7 +57,7 @@ pub fn results(run: &Run) -> String {
             measured.push(names.into_iter().chain(Metric::ALL.map(cell)).collect());
         }
     }
-    let ours: Vec<_> = run.growth.iter().filter(|curve| curve.compiler == STOAC).collect();
+    let ours: Vec<_> = run.own_curves().collect();
     let growth = ours.chunk_by(|a, b| a.shape == b.shape).map(|curves| {
         let cells = curves.iter().map(|it| {
             exponent(it)
@@ -100,10 +100,12 @@ pub fn runs(runs: &[Run]) -> String {
 
 fn change(Change { subject, mode, verdict, detail }: &Change) -> Vec<String> {
     let percent = |ratio: f64| format!("{:+.1}%", 100.0 * (ratio - 1.0));
-    let (word, failing) = match verdict {
-        Verdict::Regression => ("regression", "now fails"),
-        Verdict::Improvement => ("improvement", "no longer fails"),
+    let word = match verdict {
+        Verdict::Regression => "regression",
+        Verdict::Improvement => "improvement",
+        Verdict::Unsure => "unsure",
     };
+    let failing = if *verdict == Verdict::Regression { "now fails" } else { "no longer fails" };
     let (what, how) = match *detail {
         Detail::Failure { ref failure } => (failing, failure.clone()),
         Detail::Measured { metric, old, new, ratio } => {
@@ -121,10 +123,13 @@ pub fn comparison(runs: &[Run], pair: [usize; 2], comparison: &Comparison) -> St
         .into_iter()
         .zip(pair)
         .map(|(role, index)| [vec![role.into()], describe(index, &runs[index])].concat());
-    let worse = changes.iter().filter(|change| change.verdict == Verdict::Regression).count();
-    let better = changes.len() - worse;
+    let [worse, better, unsure] =
+        [Verdict::Regression, Verdict::Improvement, Verdict::Unsure].map(|it| comparison.count(it));
+    let advice =
+        if unsure > 0 { "To be sure, measure both again with more --rounds.\n" } else { "" };
     format!(
-        "{}{}{worse} worse, {better} better, {unchanged} within noise, {not_compared} not compared\n",
+        "{}{}{worse} worse, {better} better, {unsure} unsure, {unchanged} within noise, \
+         {not_compared} not compared\n{advice}",
         table(names),
         table(changes.iter().map(change)),
     )

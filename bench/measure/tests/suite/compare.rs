@@ -22,13 +22,54 @@ fn expect(status: i32, new: Value, words: &str) {
 
 #[test]
 fn a_change_must_pass_the_threshold_and_the_spread() {
-    expect(0, run(0.104, 2.0), "0 worse, 0 better, 11 within noise");
+    expect(0, run(0.104, 2.0), "0 worse, 0 better, 0 unsure, 11 within noise, 0 not compared");
     expect(1, run(0.11, 2.0), "compile time  100.0 ms → 110.0 ms, +10.0%");
     expect(0, run(0.09, 2.0), "0 worse, 2 better");
     let metrics = "/cases/0/results/stoac/metrics";
     let noisy = json!([0.1, 0.16, 0.09, 0.13, 0.12]);
     expect(0, edited(run(0.1, 2.0), &format!("{metrics}/compile_time"), noisy), "0 worse");
     expect(1, edited(run(0.1, 2.0), &format!("{metrics}/code_size"), json!([41984])), "+2.5%");
+}
+
+#[test]
+fn noise_does_not_hide_a_slowdown() {
+    let taking = |times: &[f64]| {
+        let mut run = edited(run(0.1, 2.0), "/cases/0/results/llc/metrics", json!({}));
+        run["cases"][0]["results"]["stoac"]["metrics"]["compile_time"] = json!(times);
+        run
+    };
+    expect(1, taking(&[0.12, 0.121, 0.4, 0.119, 0.12, 0.122, 0.118]), "+20.4%");
+    expect(0, taking(&[0.15, 0.2, 0.3]), "unsure  lua  O0  compile time");
+}
+
+#[test]
+fn one_more_huge_page_is_no_regression() {
+    let using = |mebibytes: f64| {
+        let memory = rounds(mebibytes * 1024.0 * 1024.0);
+        edited(run(0.1, 2.0), "/cases/0/results/stoac/metrics/peak_memory", memory)
+    };
+    expect(0, using(10.0), "11 within noise");
+    expect(1, using(12.0), "8.0 MiB → 12.0 MiB");
+}
+
+#[test]
+fn what_is_no_longer_measured_is_counted() {
+    expect(0, edited(run(0.1, 2.0), "/cases", json!([])), "1 within noise, 10 not compared");
+}
+
+#[test]
+fn a_run_of_other_programs_is_passed_over() {
+    let unrelated = edited(made_up_run(&["zlib"], 0.1, 2.0), "/growth", json!([]));
+    let workspace = Workspace::with_runs(&[run(0.1, 2.0), unrelated, run(0.2, 2.0)]);
+    assert!(workspace.expect(1, &["compare"]).starts_with("old  1 "));
+}
+
+#[test]
+fn no_run_is_compared_with_itself() {
+    let changed = edited(run(0.2, 2.0), "/commit/modified", json!(true));
+    let workspace = Workspace::with_runs(&[run(0.1, 2.0), changed]);
+    workspace.expect(1, &["compare", "012345"]);
+    assert!(workspace.expect(2, &["compare", "2"]).contains("with itself"));
 }
 
 #[test]
@@ -43,6 +84,7 @@ fn a_slow_day_is_no_regression_and_neither_is_a_faster_peer() {
 fn another_machine_is_judged_by_its_peers() {
     let elsewhere = |run| edited(run, "/machine/processor", json!("Another"));
     expect(0, elsewhere(run(0.3, 6.0)), "0 worse");
+    expect(0, elsewhere(run(0.1, 1.7)), "0 worse");
     expect(1, elsewhere(run(0.1, 1.0)), "+100.0%");
     expect(0, edited(elsewhere(run(0.3, 2.0)), "/tools", json!({})), "7 not compared");
 }

@@ -61,7 +61,7 @@ impl Workspace {
     #[track_caller]
     pub fn expect(&self, status: i32, arguments: &[&str]) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_stoac-measure"));
-        command.env("TMPDIR", self.0.path());
+        command.env("TMPDIR", self.0.path()).env("STOAC_CACHE_DIR", self.path("cache"));
         command.current_dir(self.0.path()).arg("--history=history.json").args(arguments);
         let output = command.output().unwrap();
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();

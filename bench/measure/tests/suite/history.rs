@@ -1,5 +1,10 @@
 //! Keeping the history, and exporting from it.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{FileTypeExt, PermissionsExt, symlink};
+use std::process::Command;
+use std::thread;
+
 use serde_json::{Value, json};
 
 use crate::fixtures::{Workspace, made_up_run};
@@ -42,6 +47,47 @@ fn a_file_that_cannot_be_read_is_refused_and_left_alone() {
         assert!(add_a_run(&workspace, 2).contains(words), "{words}");
         assert_eq!(workspace.read("history.json"), text);
     }
+}
+
+#[test]
+fn runs_that_end_at_once_are_all_kept() {
+    let workspace = Workspace::new();
+    add_a_run(&workspace, 0);
+    thread::scope(|scope| {
+        (0..4).for_each(|_| _ = scope.spawn(|| workspace.measure(0, &["--only=modules"])));
+    });
+    assert_eq!(workspace.runs().len(), 5);
+}
+
+#[test]
+fn a_shared_history_keeps_its_link_and_its_permissions() {
+    let workspace = Workspace::new();
+    let [link, shared] = ["history.json", "shared.json"].map(|it| workspace.path(it));
+    symlink(&shared, &link).unwrap();
+    assert!(add_a_run(&workspace, 2).contains("a file that does not exist"));
+    workspace.write("shared.json", "");
+    fs::set_permissions(&shared, Permissions::from_mode(0o666)).unwrap();
+    add_a_run(&workspace, 0);
+    assert!(link.is_symlink() && workspace.runs().len() == 1);
+    assert_eq!(shared.metadata().unwrap().permissions().mode() & 0o777, 0o666);
+}
+
+#[test]
+fn only_a_regular_file_is_replaced() {
+    let workspace = Workspace::new();
+    let pipe = workspace.path("history.json");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    assert!(add_a_run(&workspace, 2).contains("not a regular file"));
+    assert!(pipe.metadata().unwrap().file_type().is_fifo());
+}
+
+#[test]
+fn figures_that_cannot_be_kept_are_still_printed() {
+    let workspace = Workspace::new();
+    workspace.write("mine/a.ll", "");
+    workspace.fake_compiler("stoac", "echo spoilt > history.json", "int f(void) { return 1; }");
+    let text = workspace.measure(2, &["--only=modules"]);
+    assert!(text.contains("compile time") && text.contains("cannot write the history"), "{text}");
 }
 
 #[test]

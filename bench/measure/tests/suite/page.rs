@@ -8,6 +8,7 @@ use crate::fixtures::{Workspace, made_up_run};
 const HOSTILE: &str = "</script><!--<img src=x onerror=\"document.title='run'\"> {a|b} {data} $&";
 /// The triangle of a regression, in the light scheme.
 const MARK: &str = "#trend path[fill='#cf222e']";
+const RED_LINE: &str = "#trend path[stroke='#cf222e'][fill='none']";
 
 fn show(browser: &mut Browser, runs: &[Value]) {
     let workspace = Workspace::with_runs(runs);
@@ -25,10 +26,20 @@ fn the_page_works_in_chromium() {
     browser.resize(1280, 900);
     empty_history(browser);
     one_run(browser);
+    a_failure_and_another_machine(browser);
     many_runs(browser);
     phone_in_the_dark(browser);
     a_run_with_little_in_it(browser);
     browser.assert_untroubled();
+}
+
+#[test]
+fn the_page_replaces_no_other() {
+    let workspace = Workspace::with_runs(&[]);
+    (0..2).for_each(|_| _ = workspace.expect(0, &["page"]));
+    workspace.write("index.html", "<title>My home page</title>");
+    assert!(workspace.expect(2, &["page"]).contains("some other page"));
+    assert_eq!(workspace.read("index.html"), "<title>My home page</title>");
 }
 
 fn empty_history(browser: &mut Browser) {
@@ -50,6 +61,20 @@ fn one_run(browser: &mut Browser) {
         assert!(browser.text(&format!("#{chart} svg")).contains(label), "{chart}");
     }
     assert!(browser.text("#changes").contains("the first run"));
+}
+
+fn a_failure_and_another_machine(browser: &mut Browser) {
+    let mut runs = [0.1; 4].map(|it| made_up_run(&["lua"], it, 2.0));
+    runs[0]["machine"]["cores"] = json!(64);
+    runs[2]["cases"][0]["results"]["stoac"] = json!({"failure": "status 101"});
+    runs[3]["cases"][1]["results"]["stoac"]["metrics"]["run_time"] = json!([0.3, 0.6, 1.2]);
+    show(browser, &runs);
+    assert_eq!((count(browser, RED_LINE), count(browser, MARK)), (json!(1), json!(0)));
+    assert!(browser.text("#run").contains("4: 01234563 ▲: 0123456"));
+    let changes = browser.text("#changes");
+    assert!(["Since run 3", "No longer fails", "Unsure"].iter().all(|it| changes.contains(it)));
+    let tips = browser.evaluate("trendChart(chooseView()).series[0].data.map((it) => it.tip?.[3])");
+    assert_eq!(tips, json!(["On another machine", null, null, null]));
 }
 
 fn many_runs(browser: &mut Browser) {

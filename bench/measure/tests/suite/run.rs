@@ -88,6 +88,45 @@ fn a_peer_may_refuse_a_module_and_a_module_need_not_link() {
 }
 
 #[test]
+fn stoac_is_not_blamed_for_what_a_program_does() {
+    let with = |body: &str| {
+        let workspace = with_a_module();
+        let headers = "#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>";
+        let source = format!("{headers}\nint main(int count, char **words) {{ {body} }}");
+        ["llc", "stoac"].iter().for_each(|name| workspace.fake_compiler(name, "", &source));
+        let text = workspace.measure(0, ONLY);
+        let metrics = &workspace.runs()[0]["cases"][0]["results"]["stoac"]["metrics"];
+        assert!(metrics["compile_time"].is_array(), "{text}");
+        metrics["run_time"].is_array()
+    };
+    assert!(with(r#"printf("usage: %s FILE", words[0]); return 2;"#));
+    assert!(!with("abort();"));
+    assert!(!with(r#"printf("%d", getpid());"#));
+}
+
+#[test]
+fn without_a_peer_a_crash_is_a_failure() {
+    let workspace = with_a_module();
+    workspace.fake_compiler("stoac", "", "void abort(void); int main(void) { abort(); }");
+    let text = workspace.measure(1, ONLY);
+    assert!(text.contains("SIGABRT") && text.contains("llc is left out"), "{text}");
+}
+
+#[test]
+fn a_command_that_never_ends_is_stopped() {
+    let launch = |line: &str| Workspace::new().expect(0, &Vec::from_iter(line.split(' ')));
+    assert!(launch("launch 60 1 4000000000 -- sleep 600").contains("not ended after 1 s"));
+    assert!(launch("launch 60 600 4000000000 -- yes").contains("over 256 MiB of output"));
+}
+
+#[test]
+fn the_users_cache_does_not_answer_for_stoac() {
+    let workspace = with_a_module();
+    workspace.fake_compiler("stoac", "[ -z \"$STOAC_CACHE_DIR\" ] || exit 1", &c_printing("fine"));
+    workspace.measure(0, ONLY);
+}
+
+#[test]
 fn a_run_that_is_killed_loses_no_earlier_one() {
     let workspace = with_a_module();
     workspace.fake_compiler("stoac", "", &c_printing("fine"));
