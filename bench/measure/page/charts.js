@@ -73,6 +73,10 @@ function line(mode, data, options) {
   return { type: "line", name: mode, data, ...style, ...options };
 }
 
+function hollow(mode) {
+  return { color: colour("panel"), borderColor: colour(mode), borderWidth: 2 };
+}
+
 function dashed(options) {
   return { lineStyle: { type: "dashed", width: 1, opacity: 0.7 }, ...options };
 }
@@ -89,12 +93,11 @@ function tradeoffChart({ cases, modes, quality }) {
     const points = compilers.map((compiler) => {
       const mean = (metric) => meanOver(shared, (item) => measured(item, compiler, metric));
       const value = [mean("compile_time"), mean(quality)];
-      const hollow = { color: colour("panel"), borderColor: colour(mode), borderWidth: 2 };
       return {
         value,
         name: compiler,
         symbol: SYMBOLS[compiler],
-        itemStyle: compiler === STOAC ? {} : hollow,
+        itemStyle: compiler === STOAC ? {} : hollow(mode),
         tip: [`${compiler}, ${mode}`, `Compile time: ${seconds(value[0])}`, `${name}: ${format(value[1])}`],
       };
     });
@@ -144,9 +147,9 @@ function trendChart({ run: chosen, cases, modes, shows, metric, isRelative }) {
         ...caveats,
         ...worse.map((it) => `Regression: ${it.subject} ${percent(it.ratio.estimate)}`),
       ];
-      const hollow = caveats.length > 0 && { symbol: "emptyCircle" };
+      const unlike = caveats.length > 0 && { itemStyle: hollow(mode) };
       const mark = { symbol: "triangle", symbolSize: 15, itemStyle: { color: colour("bad") } };
-      return { value: mean, run: index, tip, ...hollow, ...(worse.length > 0 && mark) };
+      return { value: mean, run: index, tip, ...unlike, ...(worse.length > 0 && mark) };
     });
     return line(mode, points, { connectNulls: true, symbolSize: RUNS.length > 40 ? 4 : 7 });
   });

@@ -8,7 +8,7 @@ use crate::fixtures::{Workspace, made_up_run};
 const HOSTILE: &str = "</script><!--<img src=x onerror=\"document.title='run'\"> {a|b} {data} $&";
 /// The triangle of a regression, in the light scheme.
 const MARK: &str = "#trend path[fill='#cf222e']";
-const RED_LINE: &str = "#trend path[stroke='#cf222e'][fill='none']";
+const RED_LINE: &str = "#trend path[stroke='#cf222e']";
 
 fn show(browser: &mut Browser, runs: &[Value]) {
     let workspace = Workspace::with_runs(runs);
