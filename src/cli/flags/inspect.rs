@@ -205,32 +205,42 @@ pub(super) fn settle(
     let inspection = &mut options.inspection;
     inspection.requests.takes_graphs = options.passes.draws();
 
-    let output = output.map(PathBuf::from).or_else(|| {
-        let extension = if options.output.file_type == FileType::Assembly { "s" } else { "o" };
-        let input = input.filter(|input| command != Command::Opt && !is_standard_stream(input))?;
-        Some(beside(input, extension))
-    });
-    let output = output.filter(|output| !is_standard_stream(output));
+    let extension = if options.output.file_type == FileType::Assembly { "s" } else { "o" };
+    let named_by_input =
+        input.filter(|input| command != Command::Opt && !is_standard_stream(input));
+    let output = output.map(PathBuf::from).or(named_by_input.map(|it| beside(it, extension)));
+    let output = output.filter(|it| options.output.file_type != FileType::Null && !is_special(it));
     let usual = output.as_deref().unwrap_or("out".as_ref()).with_added_extension("time-trace");
     let named = inspection.trace_file.take();
     inspection.trace_file = inspection.trace.then(|| named.unwrap_or(usual));
 
-    let others = [("input", input), ("output", output.as_deref())];
-    let files = [("time-trace", &inspection.trace_file), ("info-output", &inspection.report_file)];
-    for (flag, file) in files {
-        let file = file.as_deref().and_then(identity);
-        let is_it = |other: Option<&Path>| file.is_some() && other.and_then(identity) == file;
-        if let Some((role, _)) = others.iter().find(|other| is_it(other.1)) {
-            return Err(format!("-{flag}-file would write over the {role}; name another file"));
+    let mut taken = vec![("input", input), ("output", output.as_deref())];
+    for (flag, role, file) in [
+        ("time-trace", "trace", inspection.trace_file.as_deref()),
+        ("info-output", "report", inspection.report_file.as_deref()),
+    ] {
+        let Some(own) = file.and_then(identity) else { continue };
+        let is_it = |other: Option<&Path>| other.and_then(identity).as_ref() == Some(&own);
+        if let Some((other, _)) = taken.iter().find(|other| is_it(other.1)) {
+            return Err(format!("-{flag}-file would write over the {other}; name another file"));
         }
+        // A batch has more inputs than the one that is known here.
+        if own.is_file() && own.extension().is_some_and(|it| it == "ll" || it == "bc") {
+            return Err(format!("-{flag}-file would write over a module; name another file"));
+        }
+        taken.push((role, file));
     }
     Ok(())
 }
 
+/// Such as `-`, a pipe or `/dev/null`.
+fn is_special(path: &Path) -> bool {
+    is_standard_stream(path) || path.exists() && !path.is_file()
+}
+
 /// What two names of one regular file have in common, whether or not it exists yet.
 fn identity(path: &Path) -> Option<PathBuf> {
-    let is_special = is_standard_stream(path) || path.exists() && !path.is_file();
-    path.canonicalize().or_else(|_| path::absolute(path)).ok().filter(|_| !is_special)
+    path.canonicalize().or_else(|_| path::absolute(path)).ok().filter(|_| !is_special(path))
 }
 
 /// Applies `-stop-after`.

@@ -3,6 +3,7 @@
 mod json;
 mod tables;
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::path::Path;
@@ -50,12 +51,16 @@ pub fn publish_log(profile: &Profile) {
 }
 
 fn publish_graphs(options: &Options, profile: &Profile) -> Result<(), Stop> {
+    let mut uses = HashMap::new();
     for graph in profile.inspected().iter().flat_map(|inspector| &inspector.graphs) {
         let mut name = match graph.kind {
             GraphKind::Cfg => options.inspection.cfg_prefix.clone().unwrap_or_default(),
             GraphKind::Dag => options.inspection.dag_prefix.clone().unwrap_or("dag".into()),
         };
-        name.push(format!(".{}.dot", graph.stem));
+        name.push(format!(".{}", graph.stem));
+        // A function may be drawn twice, and the modules of a batch may each have a `main`.
+        let number = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        name.push(if number == 1 { ".dot".into() } else { format!("~{number}.dot") });
         report(&format!("Writing '{}'...\n", printable(&name.to_string_lossy())));
         write(name.as_ref(), graph.text.as_bytes())?;
     }

@@ -44,6 +44,18 @@ fn the_flag_draws_after_the_passes_and_the_pass_draws_in_its_place() {
 }
 
 #[test]
+fn no_graph_replaces_another_of_the_same_run() {
+    let folder = Folder::new(PROGRAM);
+    folder.log("opt -disable-output -passes=dot-cfg,mem2reg,dot-cfg in.ll");
+    let has = |name, part| text(&folder.read(name)).contains(part);
+    assert!(has(".sum.dot", "alloca") && !has(".sum~2.dot", "alloca"));
+
+    folder.write("other.ll", "define i32 @main() {\n  ret i32 4711\n}\n");
+    folder.log("llc -dot-cfg other.ll in.ll -out-dir=out");
+    assert!(!has(".main.dot", "4711") && has(".main~2.dot", "4711"));
+}
+
+#[test]
 fn the_dag_tells_chains_from_values() {
     let folder = Folder::new(PROGRAM);
     let chains_the_other_store = |flags| {

@@ -55,6 +55,9 @@ fn no_report_spoils_the_input_or_the_output() {
     let folder = Folder::new(MODULE);
     assert_has(&folder.refusal("llc -stats -info-output-file=./in.ll in.ll"), "over the input");
     assert_has(&folder.refusal("llc -time-trace-file=in.s in.ll"), "over the output");
+    assert_has(&folder.refusal("llc -time-trace-file=r -info-output-file=r in.ll"), "the trace");
+    let batch = "llc -stats -info-output-file=in.ll . -out-dir=out";
+    assert_has(&folder.refusal(batch), "over a module");
     assert_eq!((folder.names(), folder.read("in.ll")), (vec!["in.ll".into()], MODULE.into()));
 }
 
@@ -66,6 +69,16 @@ fn a_trace_goes_beside_the_output() {
     }
     let traces: Vec<_> = folder.names().into_iter().filter(|it| it.contains("trace")).collect();
     assert_eq!(traces, ["in.s.time-trace", "named.o.time-trace", "out.time-trace"]);
+}
+
+#[test]
+fn a_trace_without_an_output_file_stays_in_the_working_folder() {
+    for flag in ["-filetype=null", "-o nothing"] {
+        let folder = Folder::new(MODULE);
+        std::os::unix::fs::symlink("/dev/null", folder.path("nothing")).unwrap();
+        folder.bytes(&format!("llc -time-trace {flag} in.ll"));
+        assert_eq!(folder.names(), ["in.ll", "nothing", "out.time-trace"]);
+    }
 }
 
 #[test]
