@@ -6,8 +6,8 @@
 use gimli::SectionId;
 use gimli::leb128::write::Leb128;
 use smallvec::SmallVec;
-use stoac_ir::store::Span;
-use stoac_ir::{Align, ComdatId, GlobalId, Name};
+use stoac_ir::store::{Column, Span};
+use stoac_ir::{Align, ComdatId, GlobalId, Module, Name};
 
 use crate::code::{Position, RelocationKind};
 use crate::debug::Description;
@@ -262,4 +262,20 @@ impl Piece {
     pub(crate) fn fixups_of(&self, chunk: &Chunk) -> &[Fixup] {
         &self.fixups[chunk.fixups.range()]
     }
+
+    /// All that the piece refers to, as data or as text.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = Ref> {
+        self.fixups.iter().map(|fixup| fixup.target).chain(self.mentions.iter().copied())
+    }
+}
+
+/// Which of a module's globals some piece refers to.
+pub(crate) fn referenced(module: &Module, pieces: &[Piece]) -> Column<GlobalId, bool> {
+    let mut used = Column::filled(module.globals.bound(), false);
+    for target in pieces.iter().flat_map(Piece::targets) {
+        if let Ref::Global(id) = target {
+            used[id] = true;
+        }
+    }
+    used
 }

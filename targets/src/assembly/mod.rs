@@ -17,7 +17,7 @@ use crate::elf::sections::{self, Section, group_name, is_deduplicated};
 use crate::elf::{attributes, machine};
 use crate::image::Image;
 use crate::layout::{Layout, Place, Resolved, SectionId};
-use crate::piece::{Chunk, Class, Field, Fixup, Piece, Ref};
+use crate::piece::{Chunk, Class, Field, Fixup, Piece, Ref, referenced};
 use crate::target::Arch;
 
 /// Formats to a `Vec<u8>`.
@@ -262,15 +262,7 @@ impl Printer<'_> {
 
     /// The attributes of the symbols that are used here and defined elsewhere.
     fn declarations(&self, pieces: &[Piece]) -> Result<Vec<u8>> {
-        let mut used = Column::filled(self.plan.module.globals.bound(), false);
-        for piece in pieces {
-            let in_data = piece.fixups.iter().map(|fixup| fixup.target);
-            for target in in_data.chain(piece.mentions.iter().copied()) {
-                if let Ref::Global(id) = target {
-                    used[id] = true;
-                }
-            }
-        }
+        let used = referenced(self.plan.module, pieces);
         let mut out = Vec::new();
         for (id, global) in self.plan.module.globals.iter() {
             if used[id] && self.layout.definition(id).is_none() {
@@ -355,7 +347,7 @@ pub(crate) fn write_word(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn write_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+fn write_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     for line in bytes.chunks(BYTES_PER_LINE) {
         out.extend_from_slice(b"\t.ascii\t");
         write_string(out, line);

@@ -38,8 +38,7 @@ impl Printer<'_> {
         let (id, places) = (piece.id, self.sections.layout.places(index));
         let mut text = Vec::with_capacity(piece.bytes.len() + 256);
         let out = &mut text;
-        for target in piece.fixups.iter().map(|it| it.target).chain(piece.mentions.iter().copied())
-        {
+        for target in piece.targets() {
             if let Ref::Global(id) | Ref::Import(id) | Ref::Personality(id) = target {
                 check_name(self.plan, id)?;
             }

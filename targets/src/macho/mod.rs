@@ -20,7 +20,7 @@ use crate::Plan;
 use crate::code::RelocationKind::{BaseLabel, Call, FromLabel, TlsGot};
 use crate::image::Image;
 use crate::layout::{Layout, Place, SectionId};
-use crate::piece::{Class, Field, Fixup, Piece, Ref};
+use crate::piece::{Class, Field, Fixup, Piece, Ref, referenced};
 
 /// A scattered relocation has 24 bits for the offset of its field.
 const SCATTERED_REACH: u64 = 1 << 24;
@@ -40,19 +40,6 @@ fn is_local(plan: &Plan, target: Ref) -> bool {
 enum Named {
     Symbol(u32),
     Section(SectionId),
-}
-
-fn referenced(plan: &Plan, pieces: &[Piece]) -> Column<GlobalId, bool> {
-    let mut used = Column::filled(plan.module.globals.bound(), false);
-    for piece in pieces {
-        for target in piece.fixups.iter().map(|it| it.target).chain(piece.mentions.iter().copied())
-        {
-            if let Ref::Global(id) = target {
-                used[id] = true;
-            }
-        }
-    }
-    used
 }
 
 /// Refuses a field that no relocation expresses.
@@ -164,7 +151,7 @@ impl Object<'_> {
                 }
             }
         }
-        let (plan, used, mut ends) = (self.plan, referenced(self.plan, pieces), [0; 3]);
+        let (plan, used, mut ends) = (self.plan, referenced(self.plan.module, pieces), [0; 3]);
         for (group, end) in ends.iter_mut().enumerate() {
             for (id, global) in plan.module.globals.iter() {
                 let own_group = match self.layout.definition(id) {

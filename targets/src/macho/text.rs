@@ -4,11 +4,11 @@ use rayon::prelude::*;
 use stoac_ir::{Error, GlobalId, Linkage, Result, Visibility};
 
 use super::sections::{self, POINTERS, Section, Sections, ZEROS};
-use super::{check_field, debug_offset, is_local, is_weak, referenced};
+use super::{check_field, debug_offset, is_local, is_weak};
 use crate::Plan;
-use crate::assembly::{is_writable_symbol, put, spell, write_bytes};
+use crate::assembly::{is_writable_symbol, put, spell, write_data};
 use crate::layout::{Layout, Place, SectionId};
-use crate::piece::{Chunk, Class, Field, Fixup, Piece, Ref};
+use crate::piece::{Chunk, Class, Field, Fixup, Piece, Ref, referenced};
 
 struct Printer<'a> {
     plan: &'a Plan<'a>,
@@ -33,7 +33,7 @@ pub(crate) fn write(plan: &Plan, mut pieces: Vec<Piece>) -> Result<Vec<u8>> {
     for part in parts {
         out.extend(part?);
     }
-    let used = referenced(plan, &pieces);
+    let used = referenced(plan.module, &pieces);
     for (id, global) in plan.module.globals.iter() {
         let is_defined = printer.layout.definition(id).is_some();
         if global.linkage.is_local() || !(is_defined || used[id]) {
@@ -110,18 +110,11 @@ impl Printer<'_> {
     }
 
     fn data(&self, out: &mut Vec<u8>, piece: &Piece, chunk: &Chunk, place: Place) -> Result<()> {
-        let (bytes, mut done) = (piece.bytes_of(chunk), 0);
-        for fixup in piece.fixups_of(chunk) {
+        write_data(out, piece, chunk, |out, fixup| {
             check_field(&self.layout, fixup)?;
-            write_bytes(out, &bytes[done..fixup.offset as usize]);
             self.field(out, piece, fixup, place.plus(fixup.offset.into()));
-            done = fixup.offset as usize + fixup.field.size();
-        }
-        write_bytes(out, &bytes[done..]);
-        if chunk.zeros != 0 {
-            put!(out, "\t.space\t{}\n", chunk.zeros);
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     fn field(&self, out: &mut Vec<u8>, piece: &Piece, fixup: &Fixup, here: Place) {
