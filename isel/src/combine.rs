@@ -26,10 +26,21 @@ impl Builder<'_> {
         self.dag.pure(Head::new(op, ty), operands(args), 0)
     }
 
+    /// An operand that is the same at each use. Users may do an operation again for themselves,
+    /// and must agree on the result once it has been frozen.
+    #[inline]
+    pub(crate) fn settled(&mut self, operand: Node) -> Node {
+        if self.dag.op(operand) == Op::Undef {
+            self.dag.zero(self.dag.ty(operand))
+        } else {
+            operand
+        }
+    }
+
     /// An operation that the target has at the type of `left`.
     #[inline]
     pub fn binary(&mut self, op: Op, left: Node, right: Node) -> Node {
-        let ty = self.dag.ty(left);
+        let (ty, left, right) = (self.dag.ty(left), self.settled(left), self.settled(right));
         let is_swapped = op.commutes() && self.dag.op(left) == Op::Const;
         let (left, right) = if is_swapped { (right, left) } else { (left, right) };
         let simpler = match self.dag.as_const(right) {
@@ -41,7 +52,7 @@ impl Builder<'_> {
 
     #[inline]
     pub fn binary_imm(&mut self, op: Op, left: Node, right: u64) -> Node {
-        let ty = self.dag.ty(left);
+        let (ty, left) = (self.dag.ty(left), self.settled(left));
         self.with_constant(op, ty, left, right & ty.mask()).unwrap_or_else(|| {
             let right = self.dag.constant(ty, right);
             self.node(op, ty, [left, right])
@@ -161,6 +172,7 @@ impl Builder<'_> {
         match self.dag.op(value) {
             _ if from == to => value,
             Op::Const => self.dag.constant(to, self.dag.imm(value)),
+            Op::Undef => self.dag.undef(to),
             Op::VectorConst => self.dag.vector_constant(to, self.dag.vector_bits(value)),
             Op::Bitcast | Op::Retype if self.dag.ty(inner) == to => inner,
             _ if from.class() == to.class() => self.node(Op::Retype, to, [value]),
@@ -170,6 +182,7 @@ impl Builder<'_> {
 
     /// A comparison that the target has, as an `I8` of 0 or 1.
     pub fn comparison(&mut self, condition: Condition, left: Node, right: Node) -> Node {
+        let (left, right) = (self.settled(left), self.settled(right));
         let mut question = Question { condition, left, right };
         if self.dag.op(left) == Op::Const
             && let Some(condition) = condition.swapped()

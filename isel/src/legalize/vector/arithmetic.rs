@@ -15,7 +15,8 @@ impl Builder<'_> {
 
     /// `right` is `NONE` for a unary operation.
     pub(super) fn try_lanewise(&mut self, op: Op, left: Node, right: Node) -> Option<Node> {
-        let ty = self.dag.ty(left);
+        let (ty, left) = (self.dag.ty(left), self.settled(left));
+        let right = if right.is_some() { self.settled(right) } else { right };
         let is_swapped = op.commutes() && self.dag.op(left) == Op::VectorConst;
         let (left, right) = if is_swapped { (right, left) } else { (left, right) };
         if let Some(simpler) = self.simplify_lanes(op, left, right) {

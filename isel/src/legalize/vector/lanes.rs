@@ -20,11 +20,7 @@ impl Builder<'_> {
 
     /// Reads a vector as another type of vector.
     pub fn retype(&mut self, vector: Node, to: Ty) -> Node {
-        match self.dag.op(vector) {
-            _ if self.dag.ty(vector) == to => vector,
-            Op::Undef => self.dag.undef(to),
-            _ => self.reinterpret(self.untyped(vector), to),
-        }
+        if self.dag.ty(vector) == to { vector } else { self.reinterpret(self.untyped(vector), to) }
     }
 
     pub fn as_vector_const(&self, vector: Node) -> Option<u128> {
