@@ -1,10 +1,12 @@
 //! Calls, tail calls, and calls of the runtime.
 
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 use stoac_ir::machine::{Anchor, BlockKind, RegSet, SlotKind};
 use stoac_ir::{
-    Align, Attr, AttrList, AttrSet, AttrSetId, Block, CallConv, CallSite, Error, Flags,
-    InlineAsmId, Intrinsic, Linkage, Opcode, Result, Type, Value,
+    Align, Attr, AttrList, AttrSet, AttrSetId, Block, CallConv, CallSite, Error, Flags, Function,
+    InlineAsmId, Intrinsic, Linkage, Module, Opcode, Result, Type, TypeKind, Value,
 };
 
 use super::passing::{Passed, Plan, RESULT_ADDRESS, affects_passing, pieces};
@@ -35,6 +37,18 @@ pub(super) enum Ending {
     },
 }
 
+/// Whether a call is one of a function of type `ty`.
+fn has_type(module: &Module, function: &Function, call: Value, ty: Type) -> bool {
+    let TypeKind::Function { returns, params, variadic } = module.types.kind(ty) else {
+        return false;
+    };
+    let (args, variadic_after) =
+        (&function.args(call)[1..], function.imm::<CallSite>(call).variadic_after);
+    let named = &args[..variadic_after.map_or(args.len(), |count| count as usize)];
+    (function.ty(call), variadic_after.is_some()) == (returns, variadic)
+        && named.iter().map(|&arg| function.ty(arg)).eq(params.iter().copied())
+}
+
 impl Builder<'_> {
     pub(super) fn call_instruction(&mut self, inst: Value) -> Result<()> {
         let (function, module) = (self.function, self.module);
@@ -59,12 +73,14 @@ impl Builder<'_> {
                 name.escape_debug()
             )));
         }
-        // A direct call also has the attributes of its callee.
-        let declared =
-            function.as_global(callee).map(|id| &module.attr_lists[module.globals[id].attrs]);
-        let declared = declared.unwrap_or(attrs);
+        // A direct call also has the attributes of its callee, unless it is of another type.
+        let global = function.as_global(callee).map(|id| &module.globals[id]);
+        let declared = global.map_or(attrs, |global| &module.attr_lists[global.attrs]);
+        let is_miscast =
+            LazyCell::new(|| global.is_some_and(|it| !has_type(module, function, inst, it.ty)));
         let pick = |own: AttrSetId, other: AttrSetId| match &module.attr_sets[own] {
             attrs if own == other || affects_passing(attrs) => attrs,
+            attrs if affects_passing(&module.attr_sets[other]) && *is_miscast => attrs,
             _ => &module.attr_sets[other],
         };
         let mut values = SmallVec::<[(Val, &AttrSet); 8]>::new();

@@ -251,6 +251,9 @@ impl Builder<'_> {
             {
                 self.resize(value, Type::int(type_at(only).bits()), leaf.extension)
             }
+            (Shape::Int(bits), _) if leaf.extension == Extension::Sign => {
+                self.resize(value, Type::int(self.padded_bits(bits)), Extension::Sign)
+            }
             _ => value,
         };
         let parts = self.parts(value);
