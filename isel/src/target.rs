@@ -305,10 +305,7 @@ pub trait Target {
 
     // Inline assembly.
 
-    /// `None` for a target without inline assembly.
-    fn assembly_registers(&self) -> Option<&'static RegisterFile> {
-        None
-    }
+    fn assembly_registers(&self) -> &'static RegisterFile;
 
     /// The registers that may hold an operand of two words, unless any two may.
     fn assembly_pairs(&self) -> &'static [[PReg; 2]] {

@@ -46,6 +46,8 @@ pub(crate) struct Scratch {
     /// Which values have a use, and which a second one. Empty until they are wanted.
     is_used: BitVec,
     is_shared: BitVec,
+    /// For the results of calls, a bit for each member that has a use. Empty until it is wanted.
+    used_members: HashMap<Value, u128>,
     blocks: Column<Block, blocks::Facts>,
     edges: Vec<blocks::Edge>,
     phis: phi::Inputs,
@@ -92,6 +94,7 @@ impl<'a> Builder<'a> {
         scratch.edges.clear();
         forget(&mut scratch.local_constants);
         forget(&mut scratch.homes);
+        forget(&mut scratch.used_members);
         forget(&mut scratch.runtime);
         forget(&mut scratch.mask_origins);
         Self {

@@ -55,7 +55,7 @@ fn named(text: &str) -> Option<Choice> {
         _ => return None,
     };
     let is_allocated = REGISTERS.classes.iter().any(|class| class.contains(&reg));
-    Some(if is_allocated { Choice::Fixed(reg) } else { Choice::Part(reg) })
+    Some(if is_allocated { Choice::Fixed(reg) } else { Choice::Reserved(reg) })
 }
 
 /// A statement can put 16 bytes in a register of which calls keep only 8, and the value may stay

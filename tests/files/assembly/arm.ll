@@ -23,3 +23,12 @@ define i32 @named(i32 %a, i32 %b) {
   %all = add i32 %sum, %a
   ret i32 %all
 }
+
+; This is how Rust writes `clobber_abi("C")`, with fewer float registers.
+; run: @clobber_abi(20, 2) == 42
+define i32 @clobber_abi(i32 %x, i32 %kept) {
+  %all = call { i32, i32, i32, i32, i32, i32 } asm sideeffect "mov lr, r0\0A\09mov r1, #0\0A\09add r0, lr, lr", "={r0},={r1},={r2},={r3},={r12},={lr},{r0},~{s0},~{d16},~{cc},~{memory}"(i32 %x)
+  %twice = extractvalue { i32, i32, i32, i32, i32, i32 } %all, 0
+  %sum = add i32 %twice, %kept
+  ret i32 %sum
+}

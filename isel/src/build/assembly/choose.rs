@@ -31,6 +31,8 @@ pub(super) enum Spot {
     },
     Stacked(Option<u8>),
     Flag(String),
+    /// A result that nothing reads, in a register that is never allocated.
+    Discarded(PReg),
     Memory,
     Address,
     /// It needs no code.
@@ -40,6 +42,11 @@ pub(super) enum Spot {
 impl Item<'_> {
     pub fn is_output(&self) -> bool {
         self.constraint.direction == Direction::Output
+    }
+
+    /// The call returns it.
+    pub fn is_result(&self) -> bool {
+        self.is_output() && !self.constraint.is_indirect
     }
 
     pub fn fixed(&self) -> &[PReg] {
@@ -190,6 +197,7 @@ impl Builder<'_> {
             Choice::Flag(text) if item.is_output() && item.ty.is_int() => {
                 return Some(Spot::Flag(text.clone()));
             }
+            &Choice::Reserved(reg) if item.is_result() => return Some(Spot::Discarded(reg)),
             _ => return None,
         };
         let count = self.register_count(item.ty, class)?;
@@ -219,7 +227,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn is_float_class(&self, class: RegClass) -> bool {
-        let file = self.target.assembly_registers().expect("a target with inline assembly");
+        let file = self.target.assembly_registers();
         !file.classes[0].contains(&file.classes[usize::from(class.0)][0])
     }
 

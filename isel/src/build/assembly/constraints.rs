@@ -12,6 +12,8 @@ pub enum Choice {
     Fixed(PReg),
     /// A part of this register that can be clobbered, but can hold no operand.
     Part(PReg),
+    /// A register that is never allocated. It can be clobbered, or be a result that is not read.
+    Reserved(PReg),
     /// These two registers for a value of two words, or else the first.
     Pair([PReg; 2]),
     /// A place on a stack of float registers: this far from the top, or anywhere. Values get

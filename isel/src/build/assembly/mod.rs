@@ -49,7 +49,6 @@ impl Builder<'_> {
     pub(super) fn inline_assembly(&mut self, inst: Value, asm: &InlineAsm) -> Result<()> {
         let function = self.function;
         let file = self.target.assembly_registers();
-        let file = file.ok_or_else(|| Error::unsupported("inline assembly on this target"))?;
         if asm.unwinds {
             return Err(Error::unsupported("inline assembly that unwinds"));
         }
@@ -58,6 +57,7 @@ impl Builder<'_> {
         let (clobbers, popped) = self.clobbered(&constraints, file);
         let branches = function.op(inst) == Opcode::CallBr;
         self.choose_spots(&mut items, file)?;
+        self.check_discarded(inst, &items)?;
         self.pick_registers(&mut items, clobbers, branches, file)?;
 
         let mut statement = Statement::default();
@@ -149,9 +149,8 @@ impl Builder<'_> {
         let (mut registers, mut stacked) = (RegSet::EMPTY, 0);
         for clobber in constraints.iter().filter(|it| it.direction == Direction::Clobber) {
             match self.target.constraint(clobber.codes(0)[0]) {
-                Some(Choice::Fixed(reg) | Choice::Part(reg) | Choice::Pair([reg, _])) => {
-                    registers.insert(reg)
-                }
+                Some(Choice::Fixed(reg) | Choice::Part(reg) | Choice::Pair([reg, _]))
+                | Some(Choice::Reserved(reg)) => registers.insert(reg),
                 Some(Choice::Stacked(Some(depth))) => stacked |= 1 << depth,
                 _ => {}
             }
@@ -160,6 +159,45 @@ impl Builder<'_> {
         // A link register holds no value, and still has to be saved.
         self.machine.frame.written |= registers - allocated;
         (registers & allocated, stacked)
+    }
+
+    /// Fails if the function reads a result that is left in a reserved register.
+    fn check_discarded(&mut self, inst: Value, items: &[Item]) -> Result<()> {
+        let results = items.iter().filter(|item| item.is_result());
+        let is_alone = results.clone().count() == 1;
+        for (member, item) in results.enumerate() {
+            let members = if is_alone { u128::MAX } else { 1 << member };
+            if matches!(item.spot, Spot::Discarded(_)) && self.used_members(inst) & members != 0 {
+                return Err(Error::unsupported(format_args!(
+                    "a use of the result '{}' of inline assembly",
+                    item.constraint.text.escape_ascii()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// A bit for each member of a statement's result that is extracted, or all if it is used whole.
+    fn used_members(&mut self, statement: Value) -> u128 {
+        let (function, used) = (self.function, &mut self.scratch.used_members);
+        if used.is_empty() {
+            // An entry shows that the function has been searched.
+            used.insert(statement, 0);
+            let insts = self.cfg.order().iter().flat_map(|&block| function.insts(block));
+            for user in insts.filter(|&user| !function.op(user).is_debug()) {
+                let args = function.args(user);
+                let members = match function.op(user) {
+                    Opcode::ExtractValue => {
+                        1u128.unbounded_shl(function.imm::<u64>(args[1]) as u32)
+                    }
+                    _ => u128::MAX,
+                };
+                for &call in args.iter().filter(|&&arg| function.op(arg).is_call()) {
+                    *used.entry(call).or_default() |= members;
+                }
+            }
+        }
+        used.get(&statement).copied().unwrap_or(0)
     }
 
     /// Pushes the inputs that go on the stack of registers. The template pops those that are tied
@@ -225,6 +263,11 @@ impl Builder<'_> {
                     template.extend(text.replace('?', &index.to_string()).bytes());
                     (Ty::I8, 1)
                 }
+                &Spot::Discarded(reg) => {
+                    self.machine.frame.written.insert(reg);
+                    into.defs.push(Operand::physical(reg, Role::Def));
+                    (Ty::None, 0)
+                }
                 _ => (Ty::None, 0),
             };
             for part in 0..count {
@@ -236,7 +279,7 @@ impl Builder<'_> {
             into.outputs.push(nodes);
         }
         for reg in (clobbers - written).iter() {
-            let file = self.target.assembly_registers().expect("a target with inline assembly");
+            let file = self.target.assembly_registers();
             let ty = if file.classes[0].contains(&reg) { self.caps.word } else { Ty::F64 };
             let def = Operand::def(self.register(ty).1).fixed(reg);
             into.defs.push(Operand { role: role(true, Some(&reg)), ..def });
@@ -267,6 +310,7 @@ impl Builder<'_> {
                     }
                     registers(next_use, nodes.len(), bits)
                 }
+                Spot::Discarded(_) => registers(first_defs[index], 1, bits),
                 _ => registers(first_defs[index], into.outputs[index].len(), bits),
             });
         }
@@ -366,6 +410,7 @@ impl Builder<'_> {
         for ((item, nodes), popped) in items.iter().zip(&statement.outputs).zip(values) {
             let value = match (&item.spot, popped) {
                 (_, Some(value)) => value,
+                (Spot::Discarded(_), _) => self.zero(item.ty),
                 _ if nodes.is_empty() => continue,
                 (&Spot::Registers { class, .. }, _) => {
                     self.check_type(item.ty)?;
@@ -425,9 +470,10 @@ impl Builder<'_> {
     /// Fails if a statement names a register that the frame has turned out to need.
     pub(super) fn check_assembly_registers(&self) -> Result<()> {
         let named = self.entry.named_by_assembly;
-        let Some(file) = self.target.assembly_registers().filter(|_| !named.is_empty()) else {
+        if named.is_empty() {
             return Ok(());
-        };
+        }
+        let file = self.target.assembly_registers();
         let frame = &self.machine.frame;
         let reserved = [
             (frame.needs_frame_pointer(), file.frame_pointer),

@@ -182,8 +182,8 @@ impl Target for AArch64 {
         system::intrinsic(builder, name, result, args, self.is_windows)
     }
 
-    fn assembly_registers(&self) -> Option<&'static RegisterFile> {
-        Some(&REGISTERS)
+    fn assembly_registers(&self) -> &'static RegisterFile {
+        &REGISTERS
     }
 
     fn constraint(&self, code: &[u8]) -> Option<Choice> {

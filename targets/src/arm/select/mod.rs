@@ -147,8 +147,8 @@ impl Target for Arm {
         runtime::name(name)
     }
 
-    fn assembly_registers(&self) -> Option<&'static RegisterFile> {
-        Some(&REGISTERS)
+    fn assembly_registers(&self) -> &'static RegisterFile {
+        &REGISTERS
     }
 
     fn assembly_pairs(&self) -> &'static [[PReg; 2]] {

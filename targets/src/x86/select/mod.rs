@@ -248,8 +248,8 @@ impl Target for X86 {
             .or_else(|| vector::intrinsic(builder, name, result, args))
     }
 
-    fn assembly_registers(&self) -> Option<&'static RegisterFile> {
-        Some(MachineTarget::registers(self))
+    fn assembly_registers(&self) -> &'static RegisterFile {
+        MachineTarget::registers(self)
     }
 
     fn constraint(&self, code: &[u8]) -> Option<Choice> {
