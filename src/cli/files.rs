@@ -1,15 +1,16 @@
 //! Reads the input and writes the output. The path `-` is the standard stream.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
 
 use super::content::Content;
+use super::mapping::Mapping;
 
 /// Places in the input are 32-bit offsets.
 pub const MAX_INPUT_BYTES: u64 = u32::MAX as u64 - 1;
@@ -38,11 +39,19 @@ pub fn identity(file: &Metadata) -> (u64, u64) {
     (file.dev(), file.ino())
 }
 
+pub fn identity_at(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|file| identity(&file))
+}
+
 /// Changes whenever the file is written, on any machine that sees it.
 pub type Version = (u64, i64, i64);
 
 pub fn version(file: &Metadata) -> Version {
     (file.len(), file.mtime(), file.mtime_nsec())
+}
+
+pub fn version_at(path: &Path) -> Option<Version> {
+    fs::metadata(path).ok().map(|file| version(&file))
 }
 
 pub fn changed() -> io::Error {
@@ -82,7 +91,7 @@ impl Input {
     pub fn is_at(&self, path: &Path) -> bool {
         self.metadata.is_file()
             && !is_standard_stream(path)
-            && fs::metadata(path).is_ok_and(|other| identity(&other) == identity(&self.metadata))
+            && identity_at(path) == Some(identity(&self.metadata))
     }
 
     /// For use outside a pool.
@@ -94,7 +103,12 @@ impl Input {
     pub fn read(self) -> io::Result<Content> {
         match self.size {
             Some(size) if size > MAX_INPUT_BYTES => Err(too_large()),
-            Some(size) if size > MAX_COPIED_BYTES => Content::map(self.file, &self.metadata),
+            Some(size)
+                if size > MAX_COPIED_BYTES
+                    && let Some(mapping) = Mapping::new(&self.file, &self.metadata)? =>
+            {
+                Ok(Content::Mapped(mapping))
+            }
             _ => self.copy().map(Content::Copied),
         }
     }
@@ -129,11 +143,9 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let Some(path) = follow_links(path).filter(|_| replaceable) else {
         return fs::write(path, bytes);
     };
-    let mut file = tempfile::Builder::new()
-        .prefix(".stoac-")
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(path.parent().unwrap_or(&path))
-        .map_err(|error| io::Error::from(error.kind()))?;
+    let folder = path.parent().unwrap_or(&path);
+    let mut file =
+        tempfile::Builder::new().prefix(".stoac-").make_in(folder, |it| File::create_new(it))?;
     file.as_file_mut().write_all(bytes)?;
     if let Some(older) = older {
         file.as_file().set_permissions(older.permissions())?;

@@ -10,6 +10,7 @@ mod content;
 mod diagnostic;
 mod files;
 mod flags;
+mod mapping;
 mod programs;
 mod report;
 mod single;

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 use super::flags::{self, Arguments, Request};
 use super::{Stop, files};
 
-const CLANG_VARIABLE: &str = "STOAC_CLANG";
+pub const CLANG_VARIABLE: &str = "STOAC_CLANG";
 const FALLBACK_VARIABLE: &str = "STOAC_FALLBACK";
 const FLAGS_VARIABLE: &str = "STOAC_FLAGS";
 
@@ -64,7 +64,7 @@ pub(super) fn find_clang() -> Result<PathBuf, Stop> {
         false => folders.iter().map(|folder| folder.join(name)).collect(),
     });
     // A link to stoac in clang's place would run itself without end.
-    let own = fs::metadata(this_program()?).ok().map(|file| files::identity(&file));
+    let own = files::identity_at(&this_program()?);
     let is_other = |file: fs::Metadata| file.is_file() && Some(files::identity(&file)) != own;
     places.into_iter().find(|path| fs::metadata(path).is_ok_and(is_other)).ok_or_else(|| {
         let (first, last) = CLANG_VERSIONS.into_inner();

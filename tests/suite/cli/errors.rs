@@ -55,7 +55,7 @@ fn mistakes_in_the_command_line_are_named() {
         ("llc in.ll other.ll", "expected one input"),
         ("llc absent.ll", "cannot read absent.ll"),
         ("llc .", "cannot read ."),
-        ("llc in.ll -o absent/out.s", "cannot write absent/out.s"),
+        ("llc in.ll -o absent/out.s", "cannot write absent/out.s: No such file or directory"),
         ("llc in.ll -o ./in.ll", "would replace the input"),
         ("opt in.ll", "-S"),
         ("opt -S in.ll -passes=dce,magic", "unknown pass \"magic\"; the passes are "),
