@@ -56,13 +56,18 @@ impl<'a> Compiler<'a> {
             return Ok(Compiled { bytes, was_cached: true });
         }
 
-        let (options, mut is_nameless) = (&self.arguments.options, false);
+        let options = &self.arguments.options;
         let mut profile = options.new_profile();
         let outcome = pipeline::guard(|| {
             let mut module = pipeline::read(source.clone(), self.purpose(), options, &mut profile)?;
-            is_nameless = module.source_filename.is_none();
+            let is_nameless = module.source_filename.is_none();
             module.source_filename.get_or_insert_with(|| own_name.as_bytes().into());
             let bytes = self.translate(&mut module, &mut profile);
+            if let (Some(slot), Ok(bytes)) = (&slot, &bytes)
+                && source.check().is_ok()
+            {
+                slot.store(bytes, &module, is_nameless);
+            }
             if self.memory == Memory::Leak {
                 _ = ManuallyDrop::new(module);
             }
@@ -76,9 +81,6 @@ impl<'a> Compiler<'a> {
                 .lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .push((name.into(), profile));
-        }
-        if let Some(slot) = slot {
-            slot.store(&bytes, is_nameless);
         }
         Ok(Compiled { bytes, was_cached: false })
     }

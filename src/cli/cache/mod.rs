@@ -1,5 +1,7 @@
 //! Remembers outputs by all that they depend on: the input, the flags and this build of stoac.
+//! An entry ends with the assemblers that it is good for, as only its compile shows if they matter.
 
+mod assembly;
 mod store;
 
 use std::env;
@@ -7,19 +9,24 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::sync::{LazyLock, Once};
 
-use blake3::{Hash, Hasher};
+use blake3::{Hash, Hasher, OUT_LEN};
 use object::read::elf::{FileHeader, ProgramHeader};
 use object::{Endianness, ReadCache, elf};
+use stoac_ir::Module;
 
 use super::flags::{Arguments, byte_count};
 use super::{Stop, report, warning};
+use assembly::Assembly;
 use store::Store;
 
 pub const FOLDER_VARIABLE: &str = "STOAC_CACHE_DIR";
 const SIZE_VARIABLE: &str = "STOAC_CACHE_SIZE";
 const DEFAULT_SIZE: u64 = 5 << 30;
+
+const ANY_ASSEMBLERS: [u8; OUT_LEN] = [0; OUT_LEN];
+static OWN_ASSEMBLERS: LazyLock<Hash> = LazyLock::new(assembly::assemblers);
 
 pub struct Cache {
     store: Store,
@@ -67,14 +74,21 @@ impl Cache {
 impl Slot<'_> {
     pub fn load(&self) -> Option<Vec<u8>> {
         let store = &self.cache.store;
-        store.load(&self.key).or_else(|| store.load(&self.key_with_name))
+        let mut output = store.load(&self.key).or_else(|| store.load(&self.key_with_name))?;
+        let assemblers = output.split_off(output.len().checked_sub(OUT_LEN)?);
+        (assemblers == ANY_ASSEMBLERS || *OWN_ASSEMBLERS == *assemblers).then_some(output)
     }
 
     /// A cache that cannot be written costs one warning, and not the build.
-    pub fn store(&self, output: &[u8], depends_on_name: bool) {
+    pub fn store(&self, output: &[u8], module: &Module, depends_on_name: bool) {
+        let assemblers = match Assembly::of(module) {
+            Assembly::None => &ANY_ASSEMBLERS,
+            Assembly::SelfContained => OWN_ASSEMBLERS.as_bytes(),
+            Assembly::ReadsFiles => return,
+        };
         let Cache { store, warned, .. } = self.cache;
         let key = if depends_on_name { &self.key_with_name } else { &self.key };
-        if let Err(error) = store.save(key, output) {
+        if let Err(error) = store.save(key, &[output, assemblers].concat()) {
             let message = format!("cannot write the cache {}: {error}", store.folder().display());
             warned.call_once(|| report(&warning(&message)));
         }

@@ -70,8 +70,9 @@ impl Store {
 
         let incoming = bucket.join("incoming");
         let mut file = File::create(&incoming)?;
-        file.write_all(value)?;
-        file.write_all(check.as_bytes())?;
+        let written = file.write_all(value).and_then(|()| file.write_all(check.as_bytes()));
+        // On a full disk, half an entry would take the room that the output needs.
+        written.inspect_err(|_| _ = fs::remove_file(&incoming))?;
         fs::rename(incoming, entry)
     }
 

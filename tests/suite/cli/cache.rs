@@ -71,6 +71,36 @@ fn another_build_of_stoac_has_other_entries() {
 }
 
 #[test]
+fn a_module_whose_assembly_reads_a_file_is_not_cached() {
+    for module in [
+        r#"module asm ".incbin \22data\22""#,
+        r#"define void @f() { call void asm sideeffect ".INCBIN \22data\22", ""() ret void }"#,
+    ] {
+        let folder = Folder::new(module);
+        for data in ["the first data", "the second data"] {
+            folder.write("data", data);
+            assert!(!folder.hits("build in.ll"));
+            assert_has(&text(&folder.read("out/in.o")), data);
+        }
+    }
+}
+
+#[test]
+fn another_assembler_matters_only_to_a_module_with_assembly() {
+    let folder = Folder::new(MODULE);
+    folder.write("asm.ll", "module asm \".byte 1\"");
+    folder.shell("mkdir bin && ln -s \"$(command -v as)\" bin/as");
+    let statuses = |path: &str| {
+        let line = "build in.ll asm.ll --out-dir out --cache-dir cache --report -";
+        let report = folder.shell(&format!("PATH={path} \"$STOAC\" {line}"));
+        column(&serde_json::from_str(&report).unwrap(), "status")
+    };
+    assert_eq!(statuses("\"$PATH\""), json!(["compiled", "compiled"]));
+    assert_eq!(statuses("\"$PATH\""), json!(["cached", "cached"]));
+    assert_eq!(statuses("bin:\"$PATH\""), json!(["cached", "compiled"]));
+}
+
+#[test]
 fn the_environment_names_the_cache_for_one_module_too() {
     let folder = Folder::new(MODULE);
     let run =
