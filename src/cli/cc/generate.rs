@@ -1,15 +1,14 @@
 //! Does a job of `clang -cc1` that makes code: clang up to the IR, and stoac from there.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::jobs::Job;
+use super::jobs::{INTEL_SYNTAX, Job};
+use super::refusals;
 use crate::cli::compiler::{Compiler, Memory};
 use crate::cli::content::Content;
 use crate::cli::diagnostic::{Fault, Kind};
-use crate::cli::files::STANDARD_STREAM;
 use crate::cli::{Stop, programs, report, write};
 use crate::threads::{Caller, Threads};
 
@@ -20,18 +19,6 @@ const FORWARDED: &[(&str, &str)] = &[
     ("-fdata-sections", "-data-sections"),
 ];
 
-/// The starts of flags of `-cc1` that ask the back end for what it lacks, and the users' spelling.
-const REFUSED: &[(&str, &str)] = &[
-    ("-femulated-tls", "-femulated-tls"),
-    ("-fno-use-init-array", "-fno-use-init-array"),
-    ("-fno-zero-initialized-in-bss", "-fno-zero-initialized-in-bss"),
-    ("-stack-usage-file", "-fstack-usage"),
-    ("-fstack-size-section", "-fstack-size-section"),
-    ("-fembed-bitcode", "-fembed-bitcode"),
-    ("-fbasic-block-", "sections or maps of basic blocks"),
-    ("-exception-model=sjlj", "-fsjlj-exceptions"),
-];
-
 /// The starts of flags whose work is done by passes of LLVM's, not by the front end.
 const INSTRUMENTING: &[&str] = &[
     "-coverage-data-file",
@@ -39,9 +26,14 @@ const INSTRUMENTING: &[&str] = &[
     "-finstrument-function",
     "-fmemory-profile",
     "-fpass-plugin",
+    "-fprofile-arcs",
     "-fprofile-instrument=",
     "-fsanitize",
 ];
+
+/// Has AddressSanitizer tie its tables to variables by `!associated`, which is refused. Without it
+/// the linker only keeps unused variables.
+const STRIPS_SANITIZED_GLOBALS: &str = "-fsanitize-address-globals-dead-stripping";
 
 pub const NO_PASSES: &str = "-disable-llvm-passes";
 
@@ -51,6 +43,7 @@ pub fn first_bitcode(scratch: &Path) -> PathBuf {
 }
 
 pub(in crate::cli) fn run(job: &Job, scratch: &Path) -> Result<(), Stop> {
+    let job = &job.without(STRIPS_SANITIZED_GLOBALS);
     // At -O0 clang runs only the passes that the language or a flag requires: `always_inline`,
     // coroutines and instrumentation. Above that stoac inlines, and the rest is rarely needed.
     let is_raw = level(job) != "-O0";
@@ -78,17 +71,14 @@ pub(in crate::cli) fn finish(job: &Job, is_raw: bool, scratch: &Path) -> Result<
 
     let arguments = programs::build_arguments(&flags(job))?;
     let compiler = Compiler::new(&arguments, Memory::Free)?;
-    let compiled = match lacking(job) {
+    let compile = || match refusals::find(job, &source) {
         Some(what) => Err(Fault::new(&stoac_ir::Error::unsupported(what).into(), &name, b"")),
-        None => Threads::new(arguments.threads, Some(source.len() as u64)).run(
-            Caller::Waits,
-            programs::jobserver(),
-            || compiler.compile(&source, &name),
-        )?,
+        None => compiler.compile(&source, &name),
     };
-    match compiled {
+    let threads = Threads::new(arguments.threads, Some(source.len() as u64));
+    match threads.run(Caller::Waits, programs::jobserver(), compile)? {
         Ok(compiled) => {
-            write(job.output().unwrap_or(STANDARD_STREAM.as_ref()).as_ref(), &compiled.bytes)?;
+            write(job.output().expect("clang names every output").as_ref(), &compiled.bytes)?;
             compiler.publish()
         }
         Err(fault) if may_fall_back && fault.is_refusal() => {
@@ -119,16 +109,8 @@ fn level(job: &Job) -> &'static str {
 fn flags(job: &Job) -> Vec<&'static str> {
     let forwarded = FORWARDED.iter().filter(|flag| job.has(flag.0)).map(|flag| flag.1);
     let is_static = job.value("-mrelocation-model").is_some_and(|model| model == "static");
-    forwarded.chain(is_static.then_some("-relocation-model=static")).chain([level(job)]).collect()
-}
-
-/// What the job asks of the back end that stoac cannot do.
-fn lacking(job: &Job) -> Option<&'static str> {
-    let model = job.value("-mrelocation-model").and_then(OsStr::to_str).unwrap_or_default();
-    let others = [
-        (job.has("-S") && job.has("-x86-asm-syntax=intel"), "assembly output in Intel's syntax"),
-        (model.contains("ropi") || model.contains("rwpi"), "-fropi and -frwpi"),
-    ];
-    let flags = REFUSED.iter().map(|&(flag, spelling)| (job.has_prefix(flag), spelling));
-    flags.chain(others).find(|it| it.0).map(|it| it.1)
+    let is_intel = job.has("-S") && job.has(INTEL_SYNTAX);
+    let others =
+        [is_static.then_some("-relocation-model=static"), is_intel.then_some(INTEL_SYNTAX)];
+    forwarded.chain(others.into_iter().flatten()).chain([level(job)]).collect()
 }

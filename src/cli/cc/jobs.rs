@@ -8,6 +8,9 @@ use std::process::{Command, Stdio};
 
 use crate::cli::{REFUSED, Stop, programs};
 
+/// What `-masm=intel` becomes. stoac has a flag of the same name.
+pub const INTEL_SYNTAX: &str = "-x86-asm-syntax=intel";
+
 pub struct Plan {
     pub jobs: Vec<Job>,
     /// What clang would have said while it planned.
@@ -32,7 +35,7 @@ impl Plan {
         // Link-time optimisation would leave all code to the linker's LLVM.
         let mut words = words.to_vec();
         let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
-        words.insert(end, "-fno-lto".into());
+        words.splice(end..end, ["-fno-lto".into(), "-fno-whole-program-vtables".into()]);
         Self::ask(clang(), &words, scratch)
     }
 
@@ -120,13 +123,17 @@ impl Job {
         Self(words)
     }
 
+    pub fn without(&self, flag: &str) -> Self {
+        Self(self.0.iter().filter(|&word| word != flag).cloned().collect())
+    }
+
     /// A job of the front end ends with `-x LANGUAGE FILE`.
     pub fn with_bitcode_input(&self, bitcode: &Path) -> Self {
         let flags = &self.0[..self.0.len().saturating_sub(2)];
         Self([flags, &["ir".into(), bitcode.into()]].concat())
     }
 
-    fn is_front_end(&self) -> bool {
+    pub fn is_front_end(&self) -> bool {
         self.0.get(1).is_some_and(|word| word == "-cc1")
     }
 

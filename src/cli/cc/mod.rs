@@ -7,6 +7,7 @@
 
 mod generate;
 mod jobs;
+mod refusals;
 mod shortcut;
 
 use std::ffi::OsString;
@@ -58,7 +59,7 @@ pub(super) fn run(language: Language, words: Vec<OsString>) -> Result<(), Stop> 
 
     let scratch = programs::temporary_folder()?;
     if let Some(shortcut) = Shortcut::find(&words) {
-        return shortcut.run(clang(), scratch.path());
+        return shortcut.run(clang, scratch.path());
     }
     let plan = Plan::new(clang, &words, scratch.path())?;
     if !plan.jobs.iter().any(Job::makes_code) {

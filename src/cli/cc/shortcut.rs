@@ -4,13 +4,13 @@
 //! give the same few flags. If all are known, clang is told to stop at the IR, and to log the job
 //! that it runs. The result is that of the plan.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::Command;
 
 use super::generate::{self, NO_PASSES};
-use super::jobs::{self, Job};
+use super::jobs::{self, Job, Plan};
 use crate::cli::{Stop, programs};
 
 const EXTENSIONS: &[&str] = &["c", "C", "c++", "cc", "cpp", "cxx"];
@@ -55,12 +55,18 @@ impl<'a> Shortcut<'a> {
         }
     }
 
-    pub(in crate::cli) fn run(&self, mut clang: Command, scratch: &Path) -> Result<(), Stop> {
+    pub(in crate::cli) fn run(
+        &self,
+        new_clang: impl Fn() -> Command,
+        scratch: &Path,
+    ) -> Result<(), Stop> {
         let (output, log) = (&*self.words[self.output], scratch.join("log"));
-        let mut words = self.words.to_vec();
+        let (mut clang, mut words) = (new_clang(), self.words.to_vec());
         words[self.output] = generate::first_bitcode(scratch).into();
         clang.args(words).args(["-emit-llvm", "-Xclang", "-no-emit-llvm-uselists"]);
-        if self.flags.iter().rfind(|flag| flag.starts_with("-O")).is_some_and(|it| *it != "-O0") {
+        let is_raw =
+            self.flags.iter().rfind(|it| it.starts_with("-O")).is_some_and(|it| *it != "-O0");
+        if is_raw {
             clang.args(["-Xclang", NO_PASSES]);
         }
         // Left to itself, clang would name the dependency file and its rule after the bitcode.
@@ -73,9 +79,16 @@ impl<'a> Shortcut<'a> {
         }
         programs::run(clang.env("CC_PRINT_OPTIONS", "1").env("CC_PRINT_OPTIONS_FILE", &log))?;
 
-        let log = fs::read(&log).map_err(Stop::cannot("read clang's", &log))?;
-        let ran = jobs::parse(&log).0.pop().ok_or_else(|| Stop::refuse("clang logged no job"))?;
-        generate::finish(&as_planned(&ran, output), ran.has(NO_PASSES), scratch)
+        // The log lacks a job whose long command line went through a file, or that a wrapper such
+        // as ccache did not run.
+        let logged = jobs::parse(&fs::read(&log).unwrap_or_default()).0.pop();
+        let job = match logged.filter(|job| job.is_front_end() && job.has("-emit-llvm-bc")) {
+            Some(ran) => ran.with_result("-emit-obj", output.as_ref()).without(NO_PASSES),
+            None => (Plan::new(new_clang, self.words, scratch)?.jobs.into_iter())
+                .find(Job::makes_code)
+                .ok_or_else(|| Stop::refuse("clang plans no compile for this command line"))?,
+        };
+        generate::finish(&job, is_raw, scratch)
     }
 }
 
@@ -89,13 +102,6 @@ fn is_harmless(word: &str) -> bool {
         pattern.strip_suffix('*').map_or(word == pattern, |start| word.starts_with(start))
     };
     HARMLESS.split_whitespace().find(matches).is_some_and(|pattern| !pattern.starts_with('!'))
-}
-
-/// The job that would have made the object.
-fn as_planned(ran: &Job, output: &OsStr) -> Job {
-    let mut job = ran.with_result("-emit-obj", output.as_ref());
-    job.0.retain(|word| word != NO_PASSES);
-    job
 }
 
 #[cfg(test)]

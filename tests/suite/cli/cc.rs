@@ -89,6 +89,53 @@ fn dependency_files_are_clangs_and_the_object_is_the_same_by_either_route() {
 }
 
 #[test]
+fn the_object_is_the_same_when_clang_logs_no_job() {
+    let Some(folder) = project() else { return };
+    let flags = "-O2 -ffunction-sections -fno-pic -c main.c";
+    sh(&folder, &format!("./cc {flags} -o plain.o"));
+
+    let folders = String::from_iter((0..100).map(|number| format!(" -I{number:0>1000}")));
+    folder.write("folders", &folders.replace("00", "0/"));
+    assert_eq!(sh(&folder, &format!("./cc $(cat folders) {flags} -o long.o")), "");
+    assert_eq!(folder.read("long.o"), folder.read("plain.o"));
+
+    folder.write("script", "#!/bin/sh\nunset CC_PRINT_OPTIONS\nexec clang-22 \"$@\"");
+    sh(&folder, &format!("install script quiet && STOAC_CLANG=./quiet ./cc {flags} -o quiet.o"));
+    assert_eq!(folder.read("quiet.o"), folder.read("plain.o"));
+}
+
+#[test]
+fn intel_syntax_is_written_and_never_misread() {
+    let Some(folder) = project() else { return };
+    let flags = "--target=x86_64-linux-gnu -masm=intel";
+    assert_has(&sh(&folder, &format!("./cc {flags} -O2 -S twice.c -o -")), "eax, ");
+    for (assembly, is_refused) in [
+        ("f:push 1", true),
+        (".globl f; f: ret", true),
+        (".globl f\\n# a comment\\nf:", false),
+        (".intel_syntax noprefix; f: push 1", false),
+    ] {
+        folder.write("outside.c", &format!("asm(\"{assembly}\");"));
+        let line = format!("./cc {flags} -c outside.c 2>&1; test $? = {}", u8::from(is_refused));
+        assert_eq!(sh(&folder, &line).contains("unsupported: -masm=intel"), is_refused);
+    }
+}
+
+#[test]
+fn a_flag_for_the_back_end_is_refused_only_where_it_would_be_lost() {
+    let Some(folder) = project() else { return };
+    for flags in ["--target=aarch64-w64-mingw32", "-flto -fwhole-program-vtables"] {
+        assert_eq!(sh(&folder, &format!("./cc -O2 {flags} -c twice.c 2>&1")), "");
+    }
+    for flags in
+        ["-fcs-profile-generate", "-ftrap-function=f", "--target=armv7-linux -fdwarf-exceptions"]
+    {
+        let refusal = sh(&folder, &format!("./cc -O2 {flags} -c twice.c 2>&1; test $? = 1"));
+        assert_has(&refusal, "unsupported: -f");
+    }
+}
+
+#[test]
 fn cxx_has_exceptions_and_coroutines() {
     let Some(folder) = project() else { return };
     folder.write(
@@ -120,6 +167,12 @@ fn instrumentation_is_not_lost() {
     let Some(folder) = project() else { return };
     let code = sh(&folder, "./cc -O2 -finstrument-functions -S twice.c -o -");
     assert_eq!(code.matches("__cyg_profile_func_enter").count(), 1);
+    folder.write("table.c", "int table[4]; int at(int index) { return table[index]; }");
+    for level in ["-O0", "-O2"] {
+        let code = sh(&folder, &format!("./cc {level} -fsanitize=address -S table.c -o -"));
+        assert_has(&code, "__asan_report_load4");
+        assert_has(&code, "__asan_register_globals");
+    }
 }
 
 #[test]
