@@ -17,7 +17,7 @@ use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
 
-use super::{Stop, cache, commands, print, programs};
+use super::{Stop, cache, commands, print, programs, write};
 pub(super) use wrappers::{link, rustc, rustdoc};
 
 /// The names of the links, after `stoac-`.
@@ -25,9 +25,12 @@ pub const RUSTC: &str = "rustc-wrapper";
 pub const RUSTDOC: &str = "rustdoc-wrapper";
 pub const LINKER: &str = "link-wrapper";
 
-/// The folder of the links. Its name stands for this build of stoac and its flags.
+/// The folder of the links. Its name stands for this build of stoac and its settings.
 const LINKS_VARIABLE: &str = "STOAC_CARGO_LINKS";
 const RUSTDOC_VARIABLE: &str = "STOAC_CARGO_RUSTDOC";
+
+/// Tells backup programs to leave a folder out. Cargo writes one only in folders that it creates.
+const CACHE_TAG: (&str, &str) = ("CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n");
 
 const HELP: &str = "\
 Usage: stoac cargo build|test|run|... [CARGO'S FLAGS]
@@ -44,7 +47,6 @@ pub(super) fn run(words: Vec<OsString>) -> Result<(), Stop> {
     if words.is_empty() || words == ["--help"] || words == ["-h"] {
         return print(&format!("{}.\n\n{HELP}", commands::summary("cargo")));
     }
-    programs::may_fall_back()?;
     let mut cargo = Command::new("cargo");
     let own = words.split(|word| word == "--").next().unwrap_or_default();
     if own.iter().any(|word| ["--help", "-h", "--version", "-V"].iter().any(|flag| word == flag)) {
@@ -52,14 +54,24 @@ pub(super) fn run(words: Vec<OsString>) -> Result<(), Stop> {
     }
     let folder = match value(own, "--target-dir") {
         Some(given) => path::absolute(given).map_err(Stop::cannot("find", given.as_ref()))?,
-        None => usual_target_folder(own)?.join("stoac"),
+        None => {
+            let usual = usual_target_folder(own)?;
+            create_target_folder(&usual)?;
+            usual.join("stoac")
+        }
     };
+    create_target_folder(&folder)?;
     let links = make_links(&folder)?;
     let rustdoc = env::var_os("RUSTDOC").unwrap_or("rustdoc".into());
     // Under another `stoac cargo`, this is one of the links already.
     if Path::new(&rustdoc).file_name() != link_in(&links, RUSTDOC).file_name() {
         cargo.env(RUSTDOC_VARIABLE, rustdoc);
     }
+    // Cargo runs rustc in the folder of each package, even of one from a registry.
+    let setting = |name| env::var_os(name).map(|value| (name, value));
+    let clang = setting(programs::CLANG_VARIABLE).filter(|it| it.1.as_bytes().contains(&b'/'));
+    let paths = clang.into_iter().chain(setting(cache::FOLDER_VARIABLE));
+    cargo.envs(paths.filter_map(|(name, path)| Some((name, path::absolute(path).ok()?))));
     cargo.env("CARGO_TARGET_DIR", &folder).env("CARGO_BUILD_BUILD_DIR", &folder);
     cargo.env("RUSTC_WRAPPER", link_in(&links, RUSTC)).env("RUSTDOC", link_in(&links, RUSTDOC));
     Err(programs::hand_over(cargo.env(LINKS_VARIABLE, &links).args(&words)))
@@ -99,10 +111,20 @@ fn usual_target_folder(words: &[OsString]) -> Result<PathBuf, Stop> {
     Ok(metadata.map_err(Stop::cannot("understand", Path::new("cargo metadata")))?.target_directory)
 }
 
+fn create_target_folder(folder: &Path) -> Result<(), Stop> {
+    if folder.exists() {
+        return Ok(());
+    }
+    fs::create_dir_all(folder).map_err(Stop::cannot("create", folder))?;
+    write(&folder.join(CACHE_TAG.0), CACHE_TAG.1.as_bytes())
+}
+
 fn make_links(target_folder: &Path) -> Result<PathBuf, Stop> {
     let (program, recipe) =
         (programs::this_program()?, cache::recipe(&*programs::build_arguments(&[])?)?);
-    let name = blake3::keyed_hash(recipe.as_bytes(), program.as_os_str().as_bytes()).to_hex();
+    // What LLVM compiled must not outlast the permission for it.
+    let facts = [&[u8::from(programs::may_fall_back()?)], program.as_os_str().as_bytes()].concat();
+    let name = blake3::keyed_hash(recipe.as_bytes(), &facts).to_hex();
     let folder = target_folder.join(".stoac").join(&name[..16]);
     fs::create_dir_all(&folder).map_err(Stop::cannot("create", &folder))?;
     for link in [RUSTC, RUSTDOC, LINKER].map(|name| link_in(&folder, name)) {

@@ -60,7 +60,7 @@ fn build_test_and_run() {
     let run = format!("{CARGO} run --release -- --target-dir 2>&1");
     assert!(folder.shell(&run).ends_with("56 Some(\"--target-dir\")"));
     assert!(!folder.shell(&run).contains("Compiling"));
-    assert_eq!(folder.shell("ls 'a project/target'"), "stoac\n");
+    assert_eq!(folder.shell("ls 'a project/target'"), "CACHEDIR.TAG\nstoac\n");
 
     folder.write("user.c", "int around(int); int main() { return around(1) != 28; }");
     folder.shell("cc user.c 'a project/target/stoac/release/libshapes.a' && ./a.out");
@@ -90,4 +90,17 @@ fn the_fallback_is_off_until_asked_for_and_says_so() {
     let ran = folder.shell(&format!("{settings}; {CARGO} run 2>&1"));
     assert_has(&ran, "falling back to LLVM");
     assert!(ran.ends_with("ran"));
+    assert_has(&folder.shell(&format!("{CARGO} run 2>&1; test $? = 101")), "unsupported: ");
+}
+
+#[test]
+fn a_relative_cache_is_one_folder_for_all_packages() {
+    let folder = project(&[
+        ("Cargo.toml", "[package]\nname = 'a'\n[dependencies]\nb.path = '../b'\n[workspace]"),
+        ("src/lib.rs", ""),
+        ("../b/Cargo.toml", "[package]\nname = 'b'"),
+        ("../b/src/lib.rs", "pub static B: u8 = 1;"),
+    ]);
+    folder.shell(&format!("export STOAC_CACHE_DIR=cache; {CARGO} build"));
+    assert!(folder.path("a project/cache").exists() && !folder.path("b/cache").exists());
 }
