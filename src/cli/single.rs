@@ -5,6 +5,7 @@ use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::batch::Unit;
 use super::compiler::{Compiler, Memory};
 use super::files::{self, Input, STANDARD_STREAM, is_standard_stream};
 use super::flags::{Arguments, Command};
@@ -27,6 +28,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<(), Stop> {
         Stop::at_file("read", &name, &error)
     };
     let input = Input::open(path).map_err(unreadable)?;
+    if arguments.command != Command::Opt && Unit::if_ir(path).is_some_and(|it| it.is_archive) {
+        return Err(unreadable(io::Error::other("an archive needs -out-dir")));
+    }
     let replaces_input = output.as_ref().is_some_and(|output| input.is_at(output));
     if replaces_input && arguments.command != Command::Opt {
         return Err(Stop::refuse("the output would replace the input; name another with -o"));

@@ -24,9 +24,9 @@ pub struct Member {
     pub is_ir: bool,
     pub size: u64,
     /// The archive, or the file that a thin archive names.
-    file: PathBuf,
+    pub file: PathBuf,
     /// Of that file, when it was listed.
-    pub version: files::Version,
+    version: files::Version,
     offset: u64,
 }
 

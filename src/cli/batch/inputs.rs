@@ -12,7 +12,7 @@ use walkdir::WalkDir;
 use super::archive;
 use crate::cli::Stop;
 use crate::cli::diagnostic::printable;
-use crate::cli::files::{self, Input, is_standard_stream};
+use crate::cli::files::{self, Input, identity_at, is_standard_stream};
 use crate::cli::flags::Arguments;
 use crate::pipeline::FileType;
 
@@ -32,8 +32,9 @@ impl Unit {
     /// With no output yet. A file that cannot be read fails later, on its own.
     pub fn new(input: PathBuf) -> Self {
         let file = fs::metadata(&input).ok().filter(|file| file.is_file());
-        let is_archive =
-            file.is_some() && !has_ir_name(&input) && archive::has_magic(&first_bytes(&input));
+        let is_archive = file.is_some()
+            && !has_ir_name(&input)
+            && first_bytes(&input).is_ok_and(|bytes| archive::has_magic(&bytes));
         Self { size: file.map_or(0, |file| file.len()), is_archive, input, output: None }
     }
 
@@ -42,10 +43,11 @@ impl Unit {
         let extension = path.extension()?;
         ["ll", "bc", "o", "a", "rlib"].iter().find(|&&known| known == extension)?;
         let unit = Self::new(path.into());
+        // What is damaged or unreadable is taken, so that it is reported.
         let holds_ir = match unit.is_archive {
-            // A damaged archive is taken, so that it is reported.
             true => archive::list(path).map_or(true, |it| it.members.iter().any(|it| it.is_ir)),
-            false => has_ir_name(path) || unit.size > 0 && is_bitcode(&first_bytes(path)),
+            false if has_ir_name(path) => true,
+            false => unit.size > 0 && first_bytes(path).map_or(true, |bytes| is_bitcode(&bytes)),
         };
         holds_ir.then_some(unit)
     }
@@ -63,10 +65,10 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
-fn first_bytes(path: &Path) -> Vec<u8> {
+fn first_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    _ = File::open(path).and_then(|file| file.take(8).read_to_end(&mut bytes));
-    bytes
+    File::open(path)?.take(8).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// In the order of the command line, and a folder's files by name.
@@ -89,7 +91,10 @@ pub(in crate::cli) fn find(arguments: &Arguments, out_dir: &Path) -> Result<Vec<
     if units.is_empty() {
         return Err(Stop::refuse("found no IR: no .ll or .bc file, and no archive of bitcode"));
     }
-    check_outputs(&units, arguments.batch.report.as_deref())?;
+    check_outputs(&units)?;
+    if let Some(report) = arguments.batch.report.as_ref().filter(|it| !is_standard_stream(it)) {
+        check_report(report, &arguments.inputs, &units, out_dir)?;
+    }
     Ok(units)
 }
 
@@ -97,18 +102,21 @@ fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
 
+fn list_name(word: &Path) -> Option<&Path> {
+    word.as_os_str().as_bytes().strip_prefix(b"@").map(|name| OsStr::from_bytes(name).as_ref())
+}
+
 /// Replaces each `@FILE` with the paths on its lines.
 fn expand_lists(words: &[PathBuf]) -> Result<Vec<PathBuf>, Stop> {
     let mut paths = Vec::new();
     for word in words {
-        let Some(list) = word.as_os_str().as_bytes().strip_prefix(b"@") else {
+        let Some(list) = list_name(word) else {
             paths.push(word.clone());
             continue;
         };
-        let list = Path::new(OsStr::from_bytes(list));
         let text = read_list(list).map_err(Stop::cannot("read the list", list))?;
         let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-        let lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+        let lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
         paths.extend(lines.filter(|line| !line.is_empty()).map(|it| OsStr::from_bytes(it).into()));
     }
     if paths.iter().any(|path| is_standard_stream(path)) {
@@ -128,11 +136,10 @@ fn read_list(list: &Path) -> io::Result<Vec<u8>> {
 
 /// Follows links, and leaves out the folder of outputs.
 fn walk(folder: &Path, out_dir: &Path) -> Result<Vec<Unit>, Stop> {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| files::identity(&file));
-    let outputs = identity(out_dir);
+    let outputs = identity_at(out_dir);
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| {
-        entry.depth() == 0 || !entry.file_type().is_dir() || identity(entry.path()) != outputs
+        entry.depth() == 0 || !entry.file_type().is_dir() || identity_at(entry.path()) != outputs
     });
     let mut units = Vec::new();
     for entry in entries {
@@ -152,15 +159,17 @@ fn walk(folder: &Path, out_dir: &Path) -> Result<Vec<Unit>, Stop> {
     Ok(units)
 }
 
+/// Absolute, and without `.` or `..`.
+fn plain(path: &Path) -> Result<PathBuf, Stop> {
+    let mut plain = PathBuf::new();
+    for part in path::absolute(path).map_err(Stop::cannot("find", path))?.components() {
+        if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
+    }
+    Ok(plain)
+}
+
 /// The path from `base` down to `input`, by their spelling: a link in `base` may lead anywhere.
 fn below(base: &Path, input: &Path) -> Result<PathBuf, Stop> {
-    let plain = |path: &Path| {
-        let mut plain = PathBuf::new();
-        for part in path::absolute(path).map_err(Stop::cannot("find", path))?.components() {
-            if part == Component::ParentDir { _ = plain.pop() } else { plain.push(part) }
-        }
-        Ok::<_, Stop>(plain)
-    };
     plain(input)?.strip_prefix(plain(base)?).map(PathBuf::from).map_err(|_| {
         Stop::refuse(format!("{} is not below the -base-dir {}", shown(input), shown(base)))
     })
@@ -188,15 +197,39 @@ pub fn renamed(name: &Path, extension: &str) -> PathBuf {
     }
 }
 
-fn check_outputs(units: &[Unit], report: Option<&Path>) -> Result<(), Stop> {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| files::identity(&file));
-    let inputs: HashSet<_> = units.iter().filter_map(|unit| identity(&unit.input)).collect();
+/// A report that cannot be written would otherwise show only when all the work is done.
+fn check_report(
+    report: &Path,
+    words: &[PathBuf],
+    units: &[Unit],
+    out_dir: &Path,
+) -> Result<(), Stop> {
+    let (place, out_place) = (plain(report)?, plain(out_dir)?);
+    let is_created = |path: &Path| out_place.starts_with(path);
+    let has_folder = report.with_file_name(".").is_dir() || place.parent().is_some_and(is_created);
+
+    let lists = words.iter().filter_map(|word| list_name(word));
+    let mut inputs = lists.chain(units.iter().map(|unit| &*unit.input));
+    let older = identity_at(report).filter(|_| report.is_file());
+    let as_output = place.strip_prefix(&out_place).ok().map(|name| out_dir.join(name));
+    let mut outputs = units.iter().filter_map(|unit| unit.output.as_ref());
+    let mistakes = [
+        (report.is_dir() || is_created(&place), "is a folder"),
+        (!has_folder, "is in a folder that does not exist"),
+        (older.is_some() && inputs.any(|it| identity_at(it) == older), "would replace an input"),
+        (as_output.is_some_and(|own| outputs.any(|it| it.starts_with(&own))), "is an output too"),
+    ];
+    let refusal = |cause| Stop::refuse(format!("the report {} {cause}", shown(report)));
+    mistakes.iter().find(|mistake| mistake.0).map_or(Ok(()), |mistake| Err(refusal(mistake.1)))
+}
+
+fn check_outputs(units: &[Unit]) -> Result<(), Stop> {
+    let inputs: HashSet<_> = units.iter().filter_map(|unit| identity_at(&unit.input)).collect();
     let outputs = units.iter().filter_map(|unit| Some((unit.output.as_deref()?, &*unit.input)));
-    let outputs = outputs.chain(report.map(|report| (report, Path::new("the report"))));
 
     let mut writers = HashMap::new();
     for (output, input) in outputs.clone() {
-        if identity(output).is_some_and(|file| inputs.contains(&file)) {
+        if identity_at(output).is_some_and(|file| inputs.contains(&file)) {
             return Err(Stop::refuse(format!(
                 "the output {} would replace an input",
                 shown(output)

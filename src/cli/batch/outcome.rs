@@ -156,7 +156,8 @@ pub(in crate::cli) fn conclude(
             modules: entries,
         };
         let text = serde_json::to_string_pretty(&report).expect("plain data") + "\n";
-        write(path, text.as_bytes())?;
+        let status = verdict.as_ref().map_or_else(|stop| stop.status, |()| REFUSED);
+        write(path, text.as_bytes()).map_err(|stop| Stop { status, ..stop })?;
     }
     verdict
 }

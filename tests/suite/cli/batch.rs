@@ -98,6 +98,8 @@ fn mistakes_are_refused_before_anything_is_written() {
         folder.write(name, MODULE);
     }
     folder.write("wide", "i\0n\0");
+    folder.write("list", "in.ll\ra/x.ll\r");
+    folder.shell("ar qc ir.a in.ll");
     let before = folder.files("");
     for (line, cause) in [
         ("in.ll a/x.ll b/x.ll --out-dir out", "a/x.ll and b/x.ll would both be written to out/x.o"),
@@ -106,6 +108,10 @@ fn mistakes_are_refused_before_anything_is_written() {
         ("a d --out-dir out", "where d/x.o/y.ll needs a folder"),
         ("in.ll object.o --out-dir .", "would replace an input"),
         ("in.ll --out-dir out --report in.ll", "would replace an input"),
+        ("@list --out-dir out --report list", "would replace an input"),
+        ("@list --out-dir out --report ./out/x.o", "the report ./out/x.o is an output too"),
+        ("in.ll --out-dir out --report absent/r.json", "a folder that does not exist"),
+        ("in.ll --out-dir out --report out", "is a folder"),
         ("in.ll a --out-dir out --base-dir a", "in.ll is not below"),
         ("none --out-dir out", "found no IR"),
         ("in.ll @absent --out-dir out", "cannot read the list absent"),
@@ -113,6 +119,7 @@ fn mistakes_are_refused_before_anything_is_written() {
         ("in.ll - --out-dir out", "standard input"),
         ("--out-dir out", "needs files"),
         ("a", "needs -out-dir"),
+        ("ir.a", "needs -out-dir"),
         ("in.ll --report r.json", "needs -out-dir"),
         ("in.ll --out-dir out -o x", "do not go together"),
         ("in.ll --out-dir out --shard 0/2", "K from 1 to N"),
@@ -124,6 +131,8 @@ fn mistakes_are_refused_before_anything_is_written() {
     }
     folder.bytes("build a/x.ll ./a/../b --out-dir out --base-dir . --quiet");
     assert_eq!(folder.files("out"), ["a/x.o", "b/x.o"]);
+    folder.bytes("build in.ll --out-dir new/out --report new/out/r.json --quiet");
+    assert_eq!(folder.files("new"), ["out/in.o", "out/r.json"]);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod files;
 mod flags;
 mod inspect;
 mod links;
+mod slurm;
 
 use std::fs;
 use std::io::Write;

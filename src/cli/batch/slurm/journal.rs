@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -32,24 +33,27 @@ pub struct Stamp(Hash);
 impl Stamp {
     pub fn of_input(recipe: &Hash, unit: &Unit) -> Self {
         // A thin archive stays the same when its members change.
-        let members = unit.is_archive.then(|| archive::list(&unit.input).ok()).flatten();
-        let members = members.map(|it| Vec::from_iter(it.members.iter().map(|it| it.version)));
-        let facts = format!("{:?}", (&unit.input, version(&unit.input), members));
+        let archive = unit.is_archive.then(|| archive::list(&unit.input).ok()).flatten();
+        let members = archive.iter().flat_map(|it| &it.members).map(|member| &member.file);
+        let others = members.filter(|&file| *file != unit.input).map(|file| last_change(file));
+        let facts =
+            format!("{:?}", (&unit.input, last_change(&unit.input), Vec::from_iter(others)));
         Self(blake3::keyed_hash(recipe.as_bytes(), facts.as_bytes()))
     }
 
     /// Adds the output as it is now, if it is there.
     pub fn with_output(&self, unit: &Unit) -> Option<String> {
         let output = match &unit.output {
-            Some(path) => Some((path, version(path)?)),
+            Some(path) => Some((path, files::version_at(path)?)),
             None => None,
         };
         Some(blake3::keyed_hash(self.0.as_bytes(), format!("{output:?}").as_bytes()).to_string())
     }
 }
 
-fn version(path: &Path) -> Option<files::Version> {
-    fs::metadata(path).ok().map(|file| files::version(&file))
+/// Tools that copy or unpack files often set the time of modification, but none can set this one.
+fn last_change(path: &Path) -> Option<(files::Version, i64, i64)> {
+    fs::metadata(path).ok().map(|file| (files::version(&file), file.ctime(), file.ctime_nsec()))
 }
 
 pub struct Journal(Mutex<File>);
@@ -80,8 +84,8 @@ pub fn read_all(state: &Path) -> Vec<Record> {
     journals.flat_map(|path| read(&path)).collect()
 }
 
-/// Keeps these records, and removes the folders of earlier submissions. Any task of those that
-/// has not started yet then ends at once.
+/// Keeps these records, and removes the folders of earlier submissions. Their tasks then write
+/// nothing more.
 pub fn replace_all<'a>(state: &Path, records: impl Iterator<Item = &'a Record>) -> io::Result<()> {
     files::write(&state.join(KEPT), String::from_iter(records.map(line)).as_bytes())?;
     for entry in fs::read_dir(state)?.flatten() {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use super::outcome::{Entry, Status};
 use super::{Unit, Work, shard};
 use crate::cli::compiler::{Compiler, Memory};
-use crate::cli::diagnostic::printable;
+use crate::cli::diagnostic::{Fault, printable};
 use crate::cli::flags::{self, Arguments, Request};
 use crate::cli::{Stop, cache, programs, report, write};
 use crate::threads::{Caller, Threads};
@@ -221,7 +221,15 @@ pub(in crate::cli) fn run_task(words: Vec<OsString>) -> Result<(), Stop> {
             report(&Stop::cannot("write", &path)(error).message);
         }
     };
-    let compile = |source: &_, name: &_| compiler.compile(source, name);
+    // A later run removes the task file, and its outputs must not be replaced with ours.
+    let is_wanted = || {
+        let superseded = |_| Fault::system(Stop::refuse("a later run has taken this task's place"));
+        fs::metadata(file).map_err(superseded)
+    };
+    let compile = |source: &_, name: &_| {
+        let compiled = is_wanted().and_then(|_| compiler.compile(source, name))?;
+        is_wanted().map(|_| compiled)
+    };
     let work = Work { compile: &compile, finished: &finished, progress: ProgressBar::hidden() };
     // Slurm need not confine a task to the processors that it grants.
     let granted = env::var("SLURM_CPUS_ON_NODE").ok().and_then(|count| count.parse().ok());
