@@ -6,6 +6,9 @@ use stoac_ir::Type;
 use super::{Extension, Parts};
 use crate::{Builder, Condition, Node, Op, Val, low_bits};
 
+/// The code of a product grows with the square of the words, so past this many it is a loop.
+const MAX_UNROLLED_WORDS: usize = 16;
+
 impl Builder<'_> {
     /// An operation on two integers of whole words.
     pub(super) fn wide(&mut self, op: Op, left: Val, right: Val) -> Val {
@@ -17,6 +20,9 @@ impl Builder<'_> {
                 .map(|(&left, right)| self.binary(op, left, right))
                 .collect(),
             Op::Add | Op::Sub => self.add_words(op, &lefts, &rights),
+            Op::Mul if lefts.len() > MAX_UNROLLED_WORDS => {
+                return self.multiply_in_loop(left, right);
+            }
             Op::Mul => self.multiply_words(&lefts, &rights),
             Op::Shl | Op::LShr | Op::AShr => self.shift_words(op, lefts, rights[0]),
             _ => unreachable!("{op:?} expands before it is split"),
@@ -70,6 +76,24 @@ impl Builder<'_> {
             }
         }
         total
+    }
+
+    /// Horner's rule, from the top word of `right` down.
+    fn multiply_in_loop(&mut self, left: Val, right: Val) -> Val {
+        let (ty, lefts, zero) = (left.ty, self.parts(left), self.dag.zero(self.caps.word));
+        let start = [self.zero(ty), right, self.constant(Type::I32, lefts.len() as i64)];
+        let [product, ..] = self.repeat(start, |this, [total, rest, steps]| {
+            let (mut total, mut rest) = (this.parts(total), this.parts(rest));
+            total.rotate_right(1);
+            rest.rotate_right(1);
+            total[0] = zero;
+            let row = this.multiply_words(&lefts, &[std::mem::replace(&mut rest[0], zero)]);
+            let total = this.add_words(Op::Add, &row, &total);
+            let steps = this.int_imm(Op::Sub, steps, 1);
+            let next = [this.list(ty, &total), this.list(ty, &rest), steps];
+            (next, this.compare_imm(Condition::Ne, steps, 0))
+        });
+        product
     }
 
     /// Moves whole words by each high bit of the count, and then bits by the low ones.
