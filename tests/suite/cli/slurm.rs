@@ -11,7 +11,7 @@ use super::{Folder, MODULE};
 const SBATCH: &str = r#"#!/bin/sh
 shift $(($# - 3))
 echo 1
-SLURM_ARRAY_TASK_ID=1 exec sh "$@"
+SLURM_ARRAY_TASK_ID=1 exec /bin/sh "$@"
 "#;
 
 fn cluster() -> Folder {
@@ -24,7 +24,7 @@ fn cluster() -> Folder {
 /// Returns the statuses. `beside` is a command that runs meanwhile.
 fn submit(folder: &Folder, input: &str, beside: &str) -> Value {
     let line = format!("build {input} --out-dir out --slurm --report -");
-    let report = folder.shell(&format!("PATH=bin:$PATH \"$STOAC\" {line} & {beside}; wait"));
+    let report = folder.shell(&format!("PATH=bin \"$STOAC\" {line} & {beside}; wait"));
     column(&serde_json::from_str(&report).unwrap(), "status")
 }
 
