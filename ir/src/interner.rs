@@ -38,6 +38,11 @@ impl<K: Id, T: Hash + Eq> Interner<K, T> {
         ids.insert_unique(hash, index as u32, |&id| hash_of(&self.items[id as usize]));
         K::from_index(index)
     }
+
+    /// In no fixed order.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|(_, value)| value)
+    }
 }
 
 impl<K: Id, T> Index<K> for Interner<K, T> {

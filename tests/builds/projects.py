@@ -2,7 +2,7 @@
 """Builds real projects with stoac, by their own build systems, and runs their tests.
 
 Nothing may fall back to LLVM. With --compare, clang or cargo alone builds each project too, and
-the times are printed as a table. Crates always are, since their tests are compared.
+the CPU times are printed as a table. Crates always are, since their tests are compared.
 """
 
 import os
@@ -118,7 +118,8 @@ def main() -> None:
     flags.add_argument("--jobs", type=int, default=os.cpu_count())
     options = flags.parse_args()
 
-    print("| Project | Mode | Tests passed | stoac, s | LLVM, s | Speed-up |\n" + "|---" * 6 + "|")
+    print("| Project | Mode | Tests passed | stoac, CPU s | LLVM, CPU s | Speed-up |")
+    print("|---" * 6 + "|")
     for name in options.projects or PROJECTS:
         for mode in ["debug", "optimised"] if options.mode == "both" else [options.mode]:
 
@@ -132,9 +133,9 @@ def main() -> None:
                 theirs = build(None)
                 differing = set(ours.passed) ^ set(theirs.passed)
                 expect(ours.passed == theirs.passed, f"{name}: results differ: {sorted(differing)}")
-                seconds = theirs.build.seconds
-                peer = f"{seconds:.1f} | {seconds / ours.build.seconds:.2f}x |"
-            row = f"| {name} | {mode} | {len(ours.passed)} | {ours.build.seconds:.1f} | {peer}"
+                seconds = theirs.build.cpu_seconds
+                peer = f"{seconds:.1f} | {seconds / ours.build.cpu_seconds:.2f}x |"
+            row = f"| {name} | {mode} | {len(ours.passed)} | {ours.build.cpu_seconds:.1f} | {peer}"
             print(row, flush=True)
 
 

@@ -3,8 +3,7 @@
 use std::{env, fs};
 
 use blake3::{Hash, Hasher};
-use stoac_ir::store::Id;
-use stoac_ir::{InlineAsm, InlineAsmId, Module};
+use stoac_ir::Module;
 
 use crate::cli::files;
 
@@ -21,10 +20,7 @@ pub enum Assembly {
 impl Assembly {
     /// Of a module whose bodies have been read.
     pub fn of(module: &Module) -> Self {
-        // The table numbers its entries in order, so a new one gives their count.
-        let end = InlineAsm { constraints: (*b"\0end").into(), ..InlineAsm::default() };
-        let ids = (0..module.inline_asms.intern(end).index()).map(InlineAsmId::from_index);
-        let templates = ids.map(|id| &*module.inline_asms[id].template);
+        let templates = module.inline_asms.values().map(|it| &*it.template);
         templates.map(Self::of_text).fold(Self::of_text(&module.assembly), Self::max)
     }
 
