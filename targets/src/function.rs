@@ -168,7 +168,8 @@ fn add_indexed_tables(
 }
 
 fn add_relocations(piece: &mut Piece, code: &EncodedFunction, resolver: Resolver) {
-    piece.fixups.reserve_exact(code.relocations.len() + 2);
+    // Unwind data has a few of its own.
+    piece.fixups.reserve_exact(code.relocations.len() + 3 + code.exceptions.types.len());
     for relocation in &code.relocations {
         let target = resolver.reference(piece, relocation.symbol);
         piece.add_fixup(Fixup {

@@ -34,16 +34,18 @@ impl<'a> Image<'a> {
     }
 
     /// `None` if the file would be too large.
-    pub fn finish(mut self) -> Option<Vec<u8>> {
-        self.runs.par_sort_unstable_by_key(|run| run.0);
-        let size =
-            Some(self.runs.last().map_or(0, |run| run.1)).filter(|&size| size <= MAX_SIZE)?;
-        let mut file = vec![0; size as usize];
-        file.par_chunks_mut(STRIPE).enumerate().for_each(|(index, stripe)| {
+    pub fn finish(self) -> Option<Vec<u8>> {
+        let size = self.runs.iter().map(|run| run.1).max().unwrap_or(0);
+        let mut file = vec![0; (size <= MAX_SIZE).then_some(size)? as usize];
+        let mut runs_of = vec![Vec::new(); file.len().div_ceil(STRIPE)];
+        for run in &self.runs {
+            let stripes = run.0 as usize / STRIPE..(run.1 as usize).div_ceil(STRIPE);
+            runs_of[stripes].iter_mut().for_each(|runs| runs.push(run));
+        }
+        file.par_chunks_mut(STRIPE).zip(runs_of).enumerate().for_each(|(index, (stripe, runs))| {
             let low = (index * STRIPE) as u64;
             let high = low + stripe.len() as u64;
-            let runs = &self.runs[self.runs.partition_point(|run| run.1 <= low)..];
-            for &(start, end, content) in runs.iter().take_while(|run| run.0 < high) {
+            for &(start, end, content) in runs {
                 let (from, to) = (start.max(low), end.min(high));
                 let out = &mut stripe[(from - low) as usize..(to - low) as usize];
                 match content {

@@ -216,10 +216,12 @@ impl Piece {
         self.last().name = Some(name);
     }
 
+    #[inline]
     pub(crate) fn last(&mut self) -> &mut Chunk {
         self.chunks.last_mut().expect("a chunk is open")
     }
 
+    #[inline]
     pub(crate) fn put(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
         self.last().bytes.len += bytes.len() as u32;
@@ -232,13 +234,17 @@ impl Piece {
     }
 
     pub(crate) fn put_uleb(&mut self, value: u64) {
-        self.put(Leb128::unsigned(value).bytes());
+        match value {
+            ..0x80 => self.put(&[value as u8]),
+            _ => self.put(Leb128::unsigned(value).bytes()),
+        }
     }
 
     pub(crate) fn put_sleb(&mut self, value: i64) {
         self.put(Leb128::signed(value).bytes());
     }
 
+    #[inline]
     pub(crate) fn put_field(&mut self, field: Field, target: Ref, base: Option<Ref>, addend: i64) {
         let offset = self.last().bytes.len;
         self.add_fixup(Fixup { offset, field, target, base, addend });

@@ -11,7 +11,7 @@ use stoac_ir::{
 
 use super::passing::{Passed, Plan, RESULT_ADDRESS, affects_passing, pieces};
 use crate::dag::{Head, operands};
-use crate::{Assignment, Builder, Location, Node, Op, Pointer, Transfer, Ty, Val};
+use crate::{Assignment, Builder, Leaf, Location, Node, Op, Pointer, Transfer, Ty, Val};
 
 #[derive(Clone, Copy)]
 struct Call<'a> {
@@ -193,8 +193,14 @@ impl Builder<'_> {
     }
 
     fn call(&mut self, call: Call) -> Result<Val> {
+        let clobbers = self.clobbers(call.convention)?;
+        self.call_in_registers(&call, clobbers)
+            .map_or_else(|| self.call_by_plan(call, clobbers), Ok)
+    }
+
+    #[inline(never)]
+    fn call_by_plan(&mut self, call: Call, clobbers: RegSet) -> Result<Val> {
         let Call { convention, result: (ty, result_attrs), .. } = call;
-        let clobbers = self.clobbers(convention)?;
         let mut plan = Plan::new(convention, call.variadic_after.is_some());
         let mut leaves = SmallVec::new();
         let results = self.plan_results(convention, ty, result_attrs);
@@ -218,28 +224,14 @@ impl Builder<'_> {
 
         let leaves_function = self.can_leave(&call, &plan, results.as_ref())?;
         let area = if leaves_function { Anchor::Incoming } else { Anchor::Outgoing };
-        let mut transfer = self.pass_arguments(&plan, &leaves, area, &call);
+        let transfer = self.pass_arguments(&plan, &leaves, area, &call);
         if leaves_function {
             let index = self.keep(transfer);
             self.close(Head::new(Op::TailCall, Ty::None), operands([call.callee]), index, []);
             return Ok(Val::default());
         }
-        (transfer.clobbers, transfer.popped) = (clobbers, plan.assignment.popped);
-        let needs = &mut self.machine.frame.needs;
-        needs.makes_calls = true;
-        needs.outgoing_bytes = needs.outgoing_bytes.max(plan.assignment.stack_bytes);
-        let (op, operand) = match call.ending {
-            Ending::Invoke { pad, handler } => {
-                let (normal, popped) = (self.new_block_of(BlockKind::Pinned), transfer.popped);
-                let index = self.keep(Transfer { imm: handler.into(), ..transfer });
-                let ways = [(normal, u32::MAX >> 12), (pad, 1)];
-                self.close(Head::new(Op::Invoke, Ty::None), operands([call.callee]), index, ways);
-                self.open(normal);
-                transfer = Transfer { popped, ..self.new_transfer() };
-                (Op::Receive, Node::NONE)
-            }
-            _ => (Op::Call, call.callee),
-        };
+        let (op, operand, mut transfer) =
+            self.hand_over(&call, &plan.assignment, Transfer { clobbers, ..transfer });
         let Some(results) = results else {
             self.perform(op, operand, transfer);
             let address = result_address.expect("room for the results");
@@ -259,6 +251,66 @@ impl Builder<'_> {
         };
         let leaves: SmallVec<[Val; 2]> = results.leaves.iter().map(take).collect();
         Ok(self.join_leaves(ty, &mut leaves.into_iter()))
+    }
+
+    /// A short way for most calls: each argument, and any result, fills one register.
+    #[inline]
+    fn call_in_registers(&mut self, call: &Call, clobbers: RegSet) -> Option<Val> {
+        let leaves_function = matches!(call.ending, Ending::MayLeave | Ending::MustLeave);
+        if leaves_function || call.variadic_after.is_some() {
+            return None;
+        }
+        let (target, ty) = (self.target, call.result.0);
+        let start = || Assignment { convention: call.convention, ..Assignment::default() };
+        let mut arguments = start();
+        for &(value, attrs) in call.args {
+            self.lone_register(&mut arguments, (value.ty, attrs), |assignment, leaf| {
+                target.assign_argument(assignment, leaf);
+                true
+            })?;
+        }
+        let assign = |assignment: &mut _, leaf: &Leaf| target.assign_result(assignment, leaf);
+        let result = match ty {
+            Type::VOID => None,
+            _ => Some(self.lone_register(&mut start(), call.result, assign)?),
+        };
+
+        let hidden = target.hidden_argument(self, &arguments, call.callee);
+        let mut transfer = Transfer { clobbers, ..self.new_transfer() };
+        for (&(value, _), &location) in call.args.iter().zip(&arguments.locations) {
+            let Location::Register(_, reg) = location else { unreachable!("checked above") };
+            self.input(&mut transfer, value.node, reg);
+        }
+        if let Some((node, reg)) = hidden {
+            self.input(&mut transfer, node, reg);
+        }
+        let (op, operand, mut transfer) = self.hand_over(call, &arguments, transfer);
+        let node = result.map(|(ty, reg)| self.output(&mut transfer, ty, reg));
+        self.perform(op, operand, transfer);
+        Some(node.map_or(Val::default(), |node| Val { ty, node }))
+    }
+
+    /// Gives what is left to perform of a call that comes back, once that has its outputs: the call
+    /// itself, or for an invoke, which is made here, the receiving of its results.
+    #[inline(always)]
+    fn hand_over(
+        &mut self,
+        call: &Call,
+        arguments: &Assignment,
+        transfer: Transfer,
+    ) -> (Op, Node, Transfer) {
+        let (needs, popped) = (&mut self.machine.frame.needs, arguments.popped);
+        needs.makes_calls = true;
+        needs.outgoing_bytes = needs.outgoing_bytes.max(arguments.stack_bytes);
+        let Ending::Invoke { pad, handler } = call.ending else {
+            return (Op::Call, call.callee, Transfer { popped, ..transfer });
+        };
+        let normal = self.new_block_of(BlockKind::Pinned);
+        let index = self.keep(Transfer { imm: handler.into(), popped, ..transfer });
+        let ways = [(normal, u32::MAX >> 12), (pad, 1)];
+        self.close(Head::new(Op::Invoke, Ty::None), operands([call.callee]), index, ways);
+        self.open(normal);
+        (Op::Receive, Node::NONE, Transfer { popped, ..self.new_transfer() })
     }
 
     pub(super) fn clobbers(&self, convention: CallConv) -> Result<RegSet> {

@@ -9,7 +9,7 @@ use crate::{Builder, Shape, Val};
 const MAX_DEPTH: u32 = 256;
 
 impl Builder<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, value: Value) -> Result<Val> {
         let ty = self.function.ty(value);
         match self.scratch.nodes[value].get() {
@@ -18,16 +18,17 @@ impl Builder<'_> {
         }
     }
 
+    #[inline(never)]
     fn new_constant(&mut self, value: Value, ty: Type) -> Result<Val> {
-        if !self.function.is_constant(value) {
-            self.check_type(ty)?;
-            return Ok(self.load(ty, self.scratch.homes[&value]));
-        }
         if self.function.op(value) == Opcode::Int
             && let Some(exact) = self.exact(ty)
         {
             self.scratch.nodes[value] = self.dag.constant(exact, self.function.imm(value));
             return Ok(Val { ty, node: self.scratch.nodes[value] });
+        }
+        if !self.function.is_constant(value) {
+            self.check_type(ty)?;
+            return Ok(self.load(ty, self.scratch.homes[&value]));
         }
         if let Some(&node) = self.scratch.local_constants.get(&value)
             && node >= self.dag.open.first

@@ -1,9 +1,9 @@
 //! What each instruction of the IR becomes.
 
 use smallvec::SmallVec;
-use stoac_ir::{Error, Flags, Opcode, Ordering, Result, Type, Value};
+use stoac_ir::{Access, Error, Flags, Function, Opcode, Ordering, Result, Type, Value};
 
-use crate::{Builder, Condition, Op, Operation, Val};
+use crate::{Builder, Condition, Node, Op, Operation, Pointer, Val};
 
 /// The binary operations, in the order of their opcodes.
 #[rustfmt::skip]
@@ -18,7 +18,30 @@ const BINARY: [Operation; 18] = {
 };
 
 impl Builder<'_> {
-    #[inline]
+    /// A short way for half of all instructions: loads and stores of one register, whose operands
+    /// have their nodes.
+    #[inline(always)]
+    pub(super) fn plain_access(&mut self, function: &Function, inst: Value) -> Option<()> {
+        let (address, stored) = match (function.op(inst), function.args(inst)) {
+            (Opcode::Load, &[address]) => (address, None),
+            (Opcode::Store, &[stored, address]) => (address, Some(stored)),
+            _ => return None,
+        };
+        let Access { align, ordering, .. } = function.imm(inst);
+        if ordering != Ordering::NotAtomic || function.ty(address) != Type::PTR {
+            return None;
+        }
+        let volatile = function.flags(inst).contains(Flags::VOLATILE);
+        let at = Pointer { volatile, ..Pointer::new(self.scratch.nodes[address].get()?, align) };
+        let ty = self.exact(function.ty(stored.unwrap_or(inst)))?;
+        match stored {
+            Some(stored) => self.store_node(self.scratch.nodes[stored].get()?, at),
+            None => self.scratch.nodes[inst] = self.access(Op::Load, ty, at, [Node::NONE; 2]),
+        }
+        Some(())
+    }
+
+    #[inline(never)]
     pub(super) fn instruction(&mut self, inst: Value) -> Result<()> {
         let function = self.function;
         let (opcode, ty, args) = (function.op(inst), function.ty(inst), function.args(inst));

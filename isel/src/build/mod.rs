@@ -127,6 +127,9 @@ impl<'a> Builder<'a> {
             }
             for inst in function.insts(block) {
                 self.dag.loc = function.values.notes[inst].loc;
+                if self.plain_access(function, inst).is_some() {
+                    continue;
+                }
                 let built = self.instruction(inst).and_then(|()| self.check_refusal());
                 built.map_err(|error| error.at(function.origin(inst)))?;
                 if !self.is_open() {

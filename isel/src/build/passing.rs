@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use smallvec::{SmallVec, smallvec};
-use stoac_ir::machine::Anchor;
+use stoac_ir::machine::{Anchor, PReg};
 use stoac_ir::{Align, Attr, AttrSet, CallConv, Error, GlobalId, Opcode, Result, Type, TypeKind};
 
 use crate::legalize::Parts;
@@ -211,6 +211,24 @@ impl Builder<'_> {
             true
         });
         Ok(())
+    }
+
+    /// Has `assign` place a value, and gives its register if that is one and the value fills it.
+    #[inline(always)]
+    pub(super) fn lone_register(
+        &self,
+        assignment: &mut Assignment,
+        (ty, attrs): (Type, &AttrSet),
+        assign: impl Fn(&mut Assignment, &Leaf) -> bool,
+    ) -> Option<(Ty, PReg)> {
+        let (exact, start) = (self.exact(ty)?, assignment.locations.len());
+        let is_plain = !attrs.has(Attr::ByVal) && !REFUSED.iter().any(|&attr| attrs.has(attr));
+        let fits =
+            is_plain && assign(assignment, &Leaf { parts: &[exact], ..self.whole(ty, attrs) });
+        match assignment.locations[start..] {
+            [Location::Register(ty, reg)] if fits && ty == exact => Some((ty, reg)),
+            _ => None,
+        }
     }
 
     fn by_value(&self, attrs: &AttrSet, plan: &Plan) -> Result<(u32, Align)> {

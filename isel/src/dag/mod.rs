@@ -247,13 +247,13 @@ impl Dag {
     }
 
     /// A node in no block.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn floating(&mut self, head: Head, args: Operands, imm: u64) -> Node {
         self.nodes.push(NodeRow { head, args, imm, loc: self.loc })
     }
 
     /// A new node at the end of the open block.
-    #[inline]
+    #[inline(always)]
     pub fn append(&mut self, head: Head, args: Operands, imm: u64) -> Node {
         let node = self.floating(head, args, imm);
         self.order.push(node);
@@ -336,24 +336,24 @@ impl Dag {
     pub(crate) fn count_uses(&mut self) {
         self.uses.refill(self.nodes.bound(), Uses::default());
         self.host.refill(self.nodes.bound(), Node::NONE);
+        // Slices of one length need one check of each index.
+        let uses = self.uses.as_mut_slice();
+        let heads = &self.nodes.head.as_slice()[..uses.len()];
+        let all_args = &self.nodes.args.as_slice()[..uses.len()];
         for &node in self.order.as_slice().iter().rev() {
-            let (head, args) = (self.nodes.head[node], self.nodes.args[node]);
-            if self.uses[node].all == 0 && !head.has_effect() {
+            let (head, args) = (heads[node.index()], all_args[node.index()]);
+            if uses[node.index()].all == 0 && !head.has_effect() {
                 continue;
             }
-            for arg in args {
-                self.uses[arg].all = self.uses[arg].all.wrapping_add(1);
-            }
+            let mut count = |arg: Node| uses[arg.index()].all += 1;
+            args.into_iter().filter(|arg| arg.is_some()).for_each(&mut count);
             if matches!(head.op, Op::Load | Op::Store) {
-                self.uses[args[0]].as_address += 1;
+                uses[args[0].index()].as_address += 1;
             } else if head.op == Op::Jump {
-                for &arg in &self.lists[Span::from_bits(self.nodes.imm[node])] {
-                    self.uses[arg].all += 1;
-                }
+                self.lists[Span::from_bits(self.nodes.imm[node])].iter().copied().for_each(count);
             } else if head.op.has_transfer() {
-                for &(input, _) in &self.inputs[self.transfer(node).inputs] {
-                    self.uses[input].all += 1;
-                }
+                let inputs = self.transfers[self.nodes.imm[node] as usize].inputs;
+                self.inputs[inputs].iter().for_each(|input| count(input.0));
             }
         }
     }

@@ -101,7 +101,7 @@ fn fold_adjacent(dag: &mut Dag, caps: &Capabilities) {
     for position in 0..dag.order.mark() {
         let node = dag.order.as_slice()[position];
         let head = dag.head(node);
-        if dag.uses[node].all == 0 && !head.has_effect() {
+        if !head.has_effect() && (head.op == Op::Load || dag.uses[node].all == 0) {
             continue;
         }
         for load in loads_of(dag, caps, node) {

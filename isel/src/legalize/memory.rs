@@ -64,7 +64,7 @@ impl Builder<'_> {
     }
 
     /// A node that accesses memory. `rest` are its operands after the base.
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, op: Op, ty: Ty, at: Pointer, rest: [Node; 2]) -> Node {
         let (base, more) = self.dag.split_offset(at.base);
         // Half the range leaves targets room to add to the offset.
@@ -77,17 +77,17 @@ impl Builder<'_> {
         self.dag.append(head, operands([base, rest[0], rest[1]]), offset as u64)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn load_node(&mut self, ty: Ty, from: Pointer) -> Node {
         self.access(Op::Load, ty, from, [Node::NONE; 2])
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn store_node(&mut self, value: Node, to: Pointer) {
         // A float's bits need no register of their own, and no room among the constants.
-        let int = Ty::holding(self.dag.ty(value).bits());
+        let int = || Ty::holding(self.dag.ty(value).bits());
         let value = match self.dag.op(value) {
-            Op::Const if int <= self.caps.word => self.reinterpret(value, int),
+            Op::Const if int() <= self.caps.word => self.reinterpret(value, int()),
             Op::Bitcast => self.dag.args(value)[0],
             Op::Undef if !to.volatile && to.ordering == Ordering::NotAtomic => return,
             _ => value,

@@ -88,7 +88,9 @@ impl<'a> Selector<'a> {
                     }
                     _ => target.select(self, node),
                 }
-                self.scratch.emitted[start..].reverse();
+                if let several @ [_, _, ..] = &mut self.scratch.emitted[start..] {
+                    several.reverse();
+                }
             }
             self.machine.blocks.insts[block.block] =
                 self.machine.sequence.collect(self.scratch.emitted.drain(..).rev());
@@ -239,14 +241,16 @@ impl<'a> Selector<'a> {
     }
 
     /// The outputs of a node's transfer, then `between`, then its inputs.
+    #[inline(always)]
     pub fn transfer_operands(
         &mut self,
         node: Node,
         between: &[Operand],
     ) -> SmallVec<[Operand; 12]> {
         let (dag, transfer) = (self.dag, self.dag.transfer(node));
-        let mut operands = SmallVec::from_slice(&dag.outputs[transfer.outputs]);
-        operands.extend_from_slice(between);
+        let mut operands = SmallVec::new();
+        // These lists are too short to repay a call of memcpy.
+        dag.outputs[transfer.outputs].iter().chain(between).for_each(|&it| operands.push(it));
         for &(input, constraint) in &dag.inputs[transfer.inputs] {
             operands.push(Operand { constraint, ..Operand::read(self.reg(input)) });
         }

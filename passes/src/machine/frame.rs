@@ -1,7 +1,5 @@
 //! Gives every stack slot its offset, and has the target build the prologue and the epilogues.
 
-use std::cmp::Reverse;
-
 use stoac_ir::machine::{SlotKind, StackSlot};
 use stoac_ir::{Block, Error, Result};
 
@@ -13,7 +11,8 @@ const SMALL_BYTES: u32 = 16;
 
 #[derive(Default)]
 pub struct Scratch {
-    order: Vec<StackSlot>,
+    /// Each slot after its rank.
+    order: Vec<(u64, StackSlot)>,
     frameless: Vec<Block>,
 }
 
@@ -22,18 +21,25 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
     let slots = &mut frame.slots;
     let order = &mut context.scratch.frame.order;
     order.clear();
-    order.extend(slots.slots.ids());
     // Small slots come first, for short offsets. The allocator numbers hot spill slots first, but
     // in code that is not optimised the variables are hotter than any of those.
     let optimize = context.optimize;
-    order.sort_unstable_by_key(|&slot| {
+    order.extend(slots.slots.ids().map(|slot| {
         let (kind, size) = (slots.kind[slot], slots.size[slot].max(SMALL_BYTES));
         let is_hot = !optimize && kind == SlotKind::Local && size == SMALL_BYTES;
         let place = if is_hot { SlotKind::Spill } else { kind };
-        (place, !is_hot, size, Reverse(slots.align[slot]), slot)
-    });
+        let slack = slots.align[slot].bytes().leading_zeros();
+        (
+            (place as u64) << 41
+                | u64::from(!is_hot) << 40
+                | u64::from(size) << 8
+                | u64::from(slack),
+            slot,
+        )
+    }));
+    order.sort_unstable();
     let mut end = 0;
-    for &slot in order.iter() {
+    for &(_, slot) in order.iter() {
         let offset = slots.align[slot].round_up(end);
         slots.offset[slot] = offset as u32;
         end = offset + u64::from(slots.size[slot]);

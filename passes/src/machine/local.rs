@@ -80,6 +80,14 @@ pub fn run(context: &mut Context<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Whether any register of its class will do for an operand.
+#[inline]
+fn is_free(operand: Operand) -> bool {
+    operand.vreg.is_some()
+        && operand.constraint == Constraint::Class
+        && operand.role != Role::EarlyDef
+}
+
 struct Allocator<'a> {
     function: &'a mut MachineFunction,
     scratch: &'a mut Scratch,
@@ -99,7 +107,8 @@ impl Allocator<'_> {
         for index in self.function.blocks.insts[block].range().rev() {
             let inst = self.function.sequence.as_slice()[index];
             self.loc = self.function.insts.loc[inst];
-            match self.function.insts.head[inst].opcode {
+            let head = self.function.insts.head[inst];
+            match head.opcode {
                 Opcode::JUMP => self.jump(inst, self.function.succs_of(block)[0])?,
                 Opcode::RECEIVE => {
                     let operands = self.function.operands_of(inst);
@@ -113,7 +122,10 @@ impl Allocator<'_> {
                     self.load_on_entry(others);
                     self.inst(inst)?;
                 }
-                _ => self.inst(inst)?,
+                _ => match *self.function.operands_of(inst) {
+                    [only] if head.clobbers == 0 && is_free(only) => self.lone(inst, only)?,
+                    _ => self.inst(inst)?,
+                },
             }
         }
         self.load_on_entry(self.occupied);
@@ -155,6 +167,24 @@ impl Allocator<'_> {
                 self.inst(copy)?;
             }
         }
+        Ok(())
+    }
+
+    /// An instruction with one free operand, as half of them are: the accesses of variables.
+    #[inline]
+    fn lone(&mut self, inst: Inst, operand: Operand) -> Result<()> {
+        let mut reg = self.scratch.values[operand.vreg].reg;
+        if reg == PReg::NONE {
+            reg = self.take(self.function.vregs.class[operand.vreg], RegSet::EMPTY)?;
+            self.hold(reg, operand.vreg);
+        }
+        self.function.operands_mut(inst)[0].reg = reg;
+        if operand.is_def() {
+            self.release(operand.vreg);
+            self.written.insert(reg);
+            self.store(operand.vreg, reg);
+        }
+        self.scratch.reversed.push(inst);
         Ok(())
     }
 
@@ -326,6 +356,11 @@ impl Allocator<'_> {
         if let Some(reg) = self.registers.first(class, allowed - self.occupied) {
             return Ok(reg);
         }
+        self.vacate(class, allowed)
+    }
+
+    #[inline(never)]
+    fn vacate(&mut self, class: RegClass, allowed: RegSet) -> Result<PReg> {
         // The oldest value is likely to be the one that would wait longest.
         let candidates = (self.registers.of(class) & allowed).iter();
         let victim = candidates.min_by_key(|reg| self.holders[usize::from(reg.0)]);
@@ -371,16 +406,20 @@ impl Allocator<'_> {
     /// Stores a new value, if anything reloads it.
     #[inline]
     fn store(&mut self, vreg: VReg, reg: PReg) {
-        let value = self.scratch.values[vreg];
-        if value.first_reload == 0 {
-            return;
+        if self.scratch.values[vreg].first_reload != 0 {
+            self.spill(vreg, reg);
         }
+    }
+
+    #[inline(never)]
+    fn spill(&mut self, vreg: VReg, reg: PReg) {
+        let value = self.scratch.values[vreg];
         let width = self.width(vreg);
         let size = width.ilog2() as usize;
         let is_local = value.first_reload > self.reloads_in_later_blocks;
         let shares = is_local && !self.function.frame.needs.returns_twice;
-        let is_free = |&mut (_, since): &mut _| shares && since < value.first_reload;
-        if let Some((slot, _)) = self.scratch.free_slots[size].pop_front_if(is_free) {
+        let is_vacant = |&mut (_, since): &mut _| shares && since < value.first_reload;
+        if let Some((slot, _)) = self.scratch.free_slots[size].pop_front_if(is_vacant) {
             self.scratch.values[vreg].slot = slot;
         }
         let slot = self.own_slot(vreg);

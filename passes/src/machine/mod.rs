@@ -120,7 +120,7 @@ const PIPELINE: &[Pass] = &[
     required("scavenge", ALWAYS, scavenge::run),
     optional("forward-jumps", ALWAYS, layout::forward_jumps).timed_as("forward jumps"),
     optional("block-layout", OPTIMIZING, layout::arrange).timed_as("block layout"),
-    optional("peephole", ALWAYS, peephole),
+    optional("peephole", OPTIMIZING, peephole),
 ];
 
 /// Takes `function` from selection's SSA form to code that is ready to encode.

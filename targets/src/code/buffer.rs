@@ -38,7 +38,9 @@ pub(crate) fn encode<E: Emitter>(
     if !reaches || i32::try_from(size).is_err() {
         return Err(Error::unsupported(format_args!("a function of {size} bytes of code")));
     }
-    result.bytes.reserve_exact(size as usize);
+    // Unwind data will follow the code, and should not make it move.
+    let unwind_room = 32 + 4 * buffer.events.len() + 8 * result.call_sites.len();
+    result.bytes.reserve_exact(size as usize + unwind_room);
     let relaxed = buffer.fill_sites(emitter, &mut result.bytes);
     result.relocations = buffer.moved_relocations();
     result.frame_events = buffer.events.clone();
@@ -139,7 +141,7 @@ impl<E: Emitter> Writer<E> for Buffer {
         self.new_mark()
     }
 
-    #[inline]
+    #[inline(always)]
     fn inst(&mut self, emitter: &E, function: &MachineFunction, inst: Inst) {
         self.instructions += 1;
         emitter.encode_inst(function, inst, self);

@@ -155,7 +155,7 @@ impl<E: Emitter, W: Writer<E>> Walk<'_, E, W> {
         self.count += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn inst(&mut self, inst: Inst, landing: Option<Landing>) {
         let function = self.function;
         self.locate(inst);
@@ -166,6 +166,12 @@ impl<E: Emitter, W: Writer<E>> Walk<'_, E, W> {
         if let Some(start) = start {
             self.result.call_sites.push(CallSite { start, end: self.writer.mark(), landing });
         }
+    }
+
+    /// Keeps the encoder from being inlined a second time.
+    #[inline(never)]
+    fn last_inst(&mut self, inst: Inst, landing: Option<Landing>) {
+        self.inst(inst, landing);
     }
 
     fn assembly(&mut self, inst: Inst) {
@@ -200,12 +206,12 @@ impl<E: Emitter, W: Writer<E>> Walk<'_, E, W> {
             }
             _ if head.traits.contains(Traits::CALL) => {
                 let handler = function.insts.imm[inst] as u32;
-                self.inst(inst, Some(Landing { pad: succs[1].0, handler }));
+                self.last_inst(inst, Some(Landing { pad: succs[1].0, handler }));
                 succs[0]
             }
             _ => match self.conditional(block, inst, next) {
                 Some(rest) => rest,
-                None => return self.inst(inst, None),
+                None => return self.last_inst(inst, None),
             },
         };
         if Some(rest) != next {

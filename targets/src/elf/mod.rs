@@ -215,7 +215,8 @@ impl Object<'_> {
         }
         let symbols_index = next;
 
-        let mut headers = Headers { list: Vec::new(), end: encoder.file_header_size() };
+        let list = Vec::with_capacity(symbols_index as usize + FIXED_NAMES.len());
+        let mut headers = Headers { list, end: encoder.file_header_size() };
         let groups = self.add_groups(&mut headers, tables, &relocation_indices, symbols_index);
         let mut offsets = Column::filled(1, 0);
         for id in self.ids() {
@@ -304,6 +305,7 @@ impl Object<'_> {
         let (encoder, symbols_index) = (self.encoder, headers.next_index());
         let extended = symbols_index >= u32::from(SHN_LORESERVE);
         let (mut symbols, mut numbers) = (Vec::new(), Vec::new());
+        symbols.reserve(tables.symbols.entries.len() * encoder.sym_size() as usize);
         for symbol in &tables.symbols.entries {
             let number = encoder.symbol(&mut symbols, symbol).unwrap_or(0);
             numbers.extend(extended.then(|| number.to_le_bytes()).iter().flatten());
@@ -342,6 +344,7 @@ impl Object<'_> {
         };
         let (mut first, mut last) = (Vec::new(), Vec::new());
         self.encoder.file_header(&mut first, &header, &layout).expect("there are no segments");
+        last.reserve(layout.section_num as usize * self.encoder.section_header_size() as usize);
         self.encoder.null_section_header(&mut last, &layout);
         headers.list.iter().for_each(|header| self.encoder.section_header(&mut last, header));
         [(0, first), (layout.e_shoff, last)]

@@ -147,7 +147,7 @@ fn put_events(piece: &mut Piece, dwarf: &DwarfFrame, code: &EncodedFunction) {
 fn put_advance(piece: &mut Piece, steps: u32) {
     let (opcode, size) = match steps {
         0 => return,
-        1..=INLINE_LIMIT => (DW_CFA_advance_loc.0 | steps as u8, 0),
+        1..=INLINE_LIMIT => return piece.put(&[DW_CFA_advance_loc.0 | steps as u8]),
         0x40..=0xff => (DW_CFA_advance_loc1.0, 1),
         0x100..=0xffff => (DW_CFA_advance_loc2.0, 2),
         _ => (DW_CFA_advance_loc4.0, 4),

@@ -7,8 +7,8 @@ use stoac_ir::machine::{Inst, MachineFunction};
 use super::encode::Encoder;
 use super::instruction::lower;
 use super::print::Printer;
-use super::{Cond, Op, X86};
-use crate::code::{Buffer, Emitter, Jump, JumpForm, Jumps, Listing, Position};
+use super::{Cond, Mode, Op, X86, frequent};
+use crate::code::{Buffer, Emitter, Jump, JumpForm, Jumps, Listing, Position, Relocation};
 
 const UNCONDITIONAL: u8 = 0;
 const CONDITIONAL: u8 = 1;
@@ -55,9 +55,21 @@ impl Emitter for X86 {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn encode_inst(&self, function: &MachineFunction, inst: Inst, buffer: &mut Buffer) {
-        lower(self.mode, function, inst, &mut Encoder { mode: self.mode, buffer });
+        let (mode, start) = (self.mode, buffer.bytes.len());
+        let encode = |buffer: &mut _| lower(mode, function, inst, &mut Encoder { mode, buffer });
+        if mode == Mode::Bits32 || frequent::encode(function, inst, buffer).is_none() {
+            encode(buffer);
+        } else if cfg!(debug_assertions) {
+            let mut expected = Buffer::default();
+            encode(&mut expected);
+            assert_eq!(buffer.bytes[start..], expected.bytes);
+            if let Some(&Relocation { offset, .. }) = expected.relocations.first() {
+                let moved = Relocation { offset: offset + start as u32, ..expected.relocations[0] };
+                assert_eq!(buffer.relocations.last(), Some(&moved));
+            }
+        }
     }
 
     fn print_inst(&self, function: &MachineFunction, inst: Inst, listing: &mut Listing) {

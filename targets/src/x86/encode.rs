@@ -9,11 +9,13 @@ use super::row::{Facts, Imm, Layout, NO_PLACE, bits};
 use super::{Form, Mode, Op, segment};
 use crate::code::{Buffer, Relocation, RelocationKind, Symbol};
 
-const REX: u8 = 0x40;
-const REX_W: u8 = 8;
-const REX_R: u8 = 4;
+pub(super) const REX: u8 = 0x40;
+pub(super) const REX_W: u8 = 8;
+pub(super) const REX_R: u8 = 4;
 const REX_X: u8 = 2;
-const REX_B: u8 = 1;
+pub(super) const REX_B: u8 = 1;
+/// What an opcode gains when its immediate is a signed byte.
+pub(super) const SHORT_IMMEDIATE: u8 = 2;
 
 pub(super) struct Encoder<'a> {
     pub mode: Mode,
@@ -172,7 +174,7 @@ fn size_immediate(
         Imm::Word => 2,
         Imm::Full => width,
         Imm::Shortest if width > 1 && i8::try_from(imm).is_ok() => {
-            *bits += 2;
+            *bits += u32::from(SHORT_IMMEDIATE);
             1
         }
         Imm::Shortest | Imm::Capped => {

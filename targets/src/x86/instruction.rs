@@ -128,7 +128,7 @@ impl Memory {
     }
 }
 
-#[inline]
+#[inline(never)]
 pub(super) fn lower(mode: Mode, function: &MachineFunction, inst: Inst, sink: &mut impl Sink) {
     let (head, operands) = (function.insts.head[inst], function.operands_of(inst));
     let memory = || Memory::of(function, function.insts.address[inst], operands);

@@ -7,6 +7,7 @@ mod features;
 mod fold;
 mod form;
 mod frame;
+mod frequent;
 mod inline;
 mod instruction;
 mod intel;

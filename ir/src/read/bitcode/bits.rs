@@ -1,6 +1,6 @@
 //! Fixed and variable-width numbers, and the abbreviations that arrange them into records.
 //!
-//! Every read is one unaligned 64-bit load. Bits past the end of the file read as zero, so callers
+//! Bits come from unaligned 64-bit loads. Bits past the end of the file read as zero, so callers
 //! check their position once per record, and check each count before they trust it.
 
 use super::damaged;
@@ -92,77 +92,56 @@ impl Bits<'_> {
         self.position = self.position.next_multiple_of(32);
     }
 
-    /// A number that is longer than 64 bits ends there.
     #[inline(always)]
     fn scalar(&mut self, field: &Scalar) -> u64 {
-        let mut word = self.peek();
-        let (more, mask, width) = (u64::from(field.more), u64::from(field.mask), field.width);
-        self.position += width as usize;
-        if word & more == 0 {
-            return word & mask | field.literal;
-        }
-        let (mut value, mut shift, mut used) = (word & (more - 1), width - 1, width);
-        loop {
-            word >>= width;
-            used += width;
-            if used > WINDOW {
-                (word, used) = (self.peek(), width);
-            }
-            self.position += width as usize;
-            value |= (word & (more - 1)) << shift;
-            shift += width - 1;
-            if word & more == 0 || shift >= 64 {
-                return value;
-            }
-        }
+        let mut window = Window::at(*self);
+        let value = window.scalar(field);
+        self.position = window.position();
+        value
     }
 
     /// The length of a list whose items take at least `width` bits each and stop by `end`.
     #[inline(always)]
     fn count(&mut self, width: u32, end: usize) -> Result<usize> {
         let count = self.vbr(6);
-        if count >> 48 != 0 || self.position + count as usize * width as usize > end {
-            return Err(damaged("a record runs past its block"));
-        }
-        Ok(count as usize)
+        checked_count(count, width, self.position, end)
     }
 
     #[inline(always)]
     pub fn code(&mut self, abbrev: &Abbrev) -> u64 {
-        self.scalar(&abbrev.code)
+        if abbrev.code.width == 0 { abbrev.code.literal } else { self.scalar(&abbrev.code) }
     }
 
     /// Replaces `out` with the fields that follow a record's code.
     #[inline(always)]
     pub fn fields(&mut self, abbrev: &Abbrev, end: usize, out: &mut Vec<u64>) -> Result<()> {
-        let mut bits = *self;
-        out.clear();
-        // A loop of pushes keeps `bits` in registers, which `extend` does not.
-        for field in &abbrev.fields {
-            out.push(bits.scalar(field));
+        let (mut window, head) = (Window::at(*self), abbrev.fields.len());
+        out.resize(head, 0);
+        for (out, field) in out.iter_mut().zip(&abbrev.fields) {
+            *out = window.scalar(field);
         }
         match &abbrev.tail {
             Tail::None => {}
             // Most records are plain, and a known width makes their loop much shorter.
             Tail::Array(Scalar { more: 32, .. }) => {
-                let count = bits.count(6, end)?;
-                bits.vbr6_list(count, out);
+                window.list(6, end, out)?.iter_mut().for_each(|out| *out = window.vbr6());
             }
             Tail::Array(item) => {
-                let count = bits.count(item.width, end)?;
-                for _ in 0..count {
-                    out.push(bits.scalar(item));
+                for out in window.list(item.width, end, out)? {
+                    *out = window.scalar(item);
                 }
             }
             Tail::Char6 => {
-                let count = bits.count(6, end)?;
-                for _ in 0..count {
-                    out.push(CHAR6[bits.fixed(6) as usize].into());
+                for out in window.list(6, end, out)? {
+                    *out = CHAR6[window.chunk(6) as usize % 64].into();
                 }
             }
-            Tail::Blob => out.extend(bits.blob(end)?),
+            Tail::Blob => {
+                self.position = window.position();
+                return self.blob(end).map(|blob| out.extend(blob));
+            }
         }
-        *self = bits;
+        self.position = window.position();
         Ok(())
     }
 
@@ -194,30 +173,6 @@ impl Bits<'_> {
             Tail::Blob => _ = self.blob(end)?,
         }
         Ok(())
-    }
-
-    /// Takes nine chunks from each load. The bits of a number past the 64th are garbage.
-    #[inline(always)]
-    fn vbr6_list(&mut self, mut count: usize, out: &mut Vec<u64>) {
-        let (mut value, mut shift) = (0, 0u32);
-        while count > 0 {
-            let word = self.peek();
-            for chunk in 0..9 {
-                let bits = word >> (6 * chunk);
-                value |= (bits & 31).wrapping_shl(shift);
-                if bits & 32 != 0 {
-                    shift = shift.wrapping_add(5);
-                    continue;
-                }
-                out.push(value);
-                (value, shift, count) = (0, 0, count - 1);
-                if count == 0 {
-                    self.position += 6 * (chunk + 1);
-                    return;
-                }
-            }
-            self.position += 54;
-        }
     }
 
     /// Counts the chunks that end a number, nine chunks at a time.
@@ -296,6 +251,86 @@ impl Bits<'_> {
             _ => Err(encoding),
         }
     }
+}
+
+/// Reads as many fields from one load as it holds.
+struct Window<'a> {
+    /// Where the load's bits end.
+    after: Bits<'a>,
+    /// Those that are left, and how many they are.
+    word: u64,
+    left: u32,
+}
+
+impl<'a> Window<'a> {
+    #[inline(always)]
+    fn at(bits: Bits<'a>) -> Self {
+        let after = Bits { position: bits.position + WINDOW as usize, ..bits };
+        Self { after, word: bits.peek(), left: WINDOW }
+    }
+
+    #[inline(always)]
+    fn position(&self) -> usize {
+        self.after.position - self.left as usize
+    }
+
+    /// The next `width` bits, with others above them.
+    #[inline(always)]
+    fn chunk(&mut self, width: u32) -> u64 {
+        if self.left < width {
+            *self = Self::at(Bits { position: self.position(), ..self.after });
+        }
+        let chunk = self.word;
+        (self.word, self.left) = (chunk >> width, self.left - width);
+        chunk
+    }
+
+    /// A number that is longer than 64 bits ends there.
+    #[inline(always)]
+    fn scalar(&mut self, field: &Scalar) -> u64 {
+        let (more, width) = (u64::from(field.more), field.width);
+        let mut chunk = self.chunk(width);
+        if chunk & more == 0 {
+            return chunk & u64::from(field.mask) | field.literal;
+        }
+        let (mut value, mut shift) = (chunk & (more - 1), width - 1);
+        loop {
+            chunk = self.chunk(width);
+            value |= (chunk & (more - 1)) << shift;
+            shift += width - 1;
+            if chunk & more == 0 || shift >= 64 {
+                return value;
+            }
+        }
+    }
+
+    /// An item of a plain record. Its bits past the 64th are garbage.
+    #[inline(always)]
+    fn vbr6(&mut self) -> u64 {
+        let mut chunk = self.chunk(6);
+        let (mut value, mut shift) = (chunk & 31, 0u32);
+        while chunk & 32 != 0 {
+            (chunk, shift) = (self.chunk(6), shift.wrapping_add(5));
+            value |= (chunk & 31).wrapping_shl(shift);
+        }
+        value
+    }
+
+    /// Reads the length of a list, and makes room for its items at the end of `out`.
+    #[inline(always)]
+    fn list<'o>(&mut self, width: u32, end: usize, out: &'o mut Vec<u64>) -> Result<&'o mut [u64]> {
+        let (count, start) = (self.scalar(&Scalar::VBR6), out.len());
+        out.resize(start + checked_count(count, width, self.position(), end)?, 0);
+        Ok(&mut out[start..])
+    }
+}
+
+#[inline(always)]
+fn checked_count(count: u64, width: u32, start: usize, end: usize) -> Result<usize> {
+    if count >> 48 != 0 || start + count as usize * width as usize > end {
+        return Err(damaged("a record runs past its block"));
+    }
+    Ok(count as usize)
 }
 
 #[cold]

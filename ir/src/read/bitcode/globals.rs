@@ -34,7 +34,7 @@ const MAX_PARTITION_BYTES: usize = 4096;
 const CODE_MODELS: [&str; 6] = ["", "tiny", "small", "kernel", "medium", "large"];
 
 /// One more than the logarithm, or zero for none.
-#[inline]
+#[inline(always)]
 pub fn alignment(field: u64) -> Result<Option<Align>> {
     match field {
         0 => Ok(None),

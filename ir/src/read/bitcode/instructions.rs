@@ -53,7 +53,7 @@ fn flag_if(field: u64, flag: Flags) -> Flags {
     if field != 0 { flag } else { NO_FLAGS }
 }
 
-#[inline]
+#[inline(always)]
 fn required_alignment(field: u64) -> Result<Align> {
     alignment(field)?.ok_or_else(|| damaged("an access to memory has no alignment"))
 }

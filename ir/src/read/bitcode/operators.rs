@@ -40,7 +40,7 @@ pub fn comparison(predicate: u64) -> Result<(Opcode, u64)> {
 }
 
 /// The flags that `bits` stand for on `op`.
-#[inline]
+#[inline(always)]
 pub fn flags(op: Opcode, bits: u64) -> Flags {
     if bits == 0 {
         return Flags::empty();

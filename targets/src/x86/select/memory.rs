@@ -29,10 +29,9 @@ impl Patterns<'_, '_> {
             Ty::I16 => X::Movzx16,
             ty => mover(ty),
         };
-        let inst = self.write(op, head.ty.bytes().max(4), to, Source::Memory(memory));
-        if head.is_plain() {
-            self.mark(inst, Traits::PURE);
-        }
+        let mut row = op.head(Form::RM, head.ty.bytes().max(4));
+        row.traits.set(Traits::PURE, head.is_plain());
+        self.emit_memory(row, &[Operand::def(to)], 0, memory);
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use stoac_ir::machine::{Address, Anchor, Head, Inst, Operand, Traits, VReg, Via};
-use stoac_isel::{Node, Op, Relocation, Sum, Ty};
+use stoac_isel::{Node, Op, Place, Relocation, Sum, Ty};
 
 use super::Patterns;
 use crate::x86::{Form, Op as X};
@@ -39,14 +39,21 @@ pub(super) enum Source {
 
 impl Patterns<'_, '_> {
     /// The address of a load, a store or the like.
-    #[inline]
+    #[inline(always)]
     pub(super) fn accessed(&mut self, access: Node) -> Memory {
-        let mut memory = self.memory(self.dag.args(access)[0], self.dag.imm(access) as i64);
+        let (base, offset) = (self.dag.args(access)[0], self.dag.imm(access) as i64);
+        let mut memory = match self.dag.place(base) {
+            Some(Place { anchor: slot @ Anchor::Slot(_), offset: within, .. }) => {
+                let address = Address::at(slot, within.wrapping_add(offset as i32));
+                Memory { address, ..Memory::default() }
+            }
+            _ => self.memory(base, offset),
+        };
         memory.address.mode = self.dag.head(access).code as u8;
         memory
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn memory(&mut self, base: Node, offset: i64) -> Memory {
         self.memory_of(self.address_terms(base, offset, SHIFTS))
     }
@@ -68,7 +75,7 @@ impl Patterns<'_, '_> {
     }
 
     /// The base and the offset together, if they need no register.
-    #[inline]
+    #[inline(always)]
     fn displacement(&self, sum: Sum) -> Option<Address> {
         if sum.base.is_none() {
             return Some(Address::at(Anchor::None, sum.offset as i32));
@@ -128,7 +135,7 @@ impl Patterns<'_, '_> {
     }
 
     /// Emits an instruction whose last operands are those of an address.
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit_memory(
         &mut self,
         head: Head,

@@ -54,7 +54,7 @@ fn every_pass_is_printed_on_every_target_and_the_code_stays_the_same() {
         for pair in headings.chunks(2) {
             assert_eq!(pair[0].strip_prefix("Before"), pair[1].strip_prefix("After"));
         }
-        for pass in ["build-dag", "fold", "select", "allocate", "frame", "peephole"] {
+        for pass in ["build-dag", "fold", "select", "allocate", "frame", "forward-jumps"] {
             assert!(headings.contains(&&*format!("After {pass} on sum")), "{pass}");
         }
         assert_eq!(headings.contains(&"After inline on main"), level == "-O2");
@@ -111,7 +111,7 @@ fn stopping_after_an_ir_pass_gives_a_module() {
 fn stopping_in_the_back_end_gives_what_would_be_printed_there() {
     let folder = Folder::new(PROGRAM);
     for (target, level) in TARGETS.iter().flat_map(|it| [(it, "-O0"), (it, "-O2")]) {
-        for pass in ["build-dag", "fold", "select", "allocate", "peephole"] {
+        for pass in ["build-dag", "fold", "select", "allocate", "forward-jumps"] {
             let line = format!("llc {level} -mtriple={} -o - in.ll", target.triple);
             let log = folder.log(&format!("{line} -print-after={pass}"));
             let dumps: String =
