@@ -48,7 +48,7 @@ impl Location {
 impl Error {
     pub(crate) fn new(failure: &Failure, source: &[u8]) -> Self {
         let (kind, cause, offset) = match &failure.cause {
-            Cause::Input(error) if error.message().starts_with("unsupported: ") => {
+            Cause::Input(error) if error.is_unsupported() => {
                 (ErrorKind::Unsupported, error.message(), error.origin().offset())
             }
             Cause::Input(error) => (ErrorKind::Invalid, error.message(), error.origin().offset()),

@@ -21,6 +21,9 @@ impl Origin {
     }
 }
 
+/// Starts the message of a refusal of valid input, so that it stays one when more is appended.
+const UNSUPPORTED: &str = "unsupported: ";
+
 /// Why a module is malformed or unsupported. Boxed, so that a `Result` stays small.
 #[derive(Clone, Debug)]
 pub struct Error(Box<(String, Origin)>);
@@ -34,7 +37,7 @@ impl Error {
     /// Refuses valid input, naming what it needs.
     #[cold]
     pub fn unsupported(what: impl fmt::Display) -> Self {
-        Self::new(format!("unsupported: {what}"))
+        Self::new(format!("{UNSUPPORTED}{what}"))
     }
 
     /// Places the error, unless it already has a place.
@@ -44,6 +47,10 @@ impl Error {
             self.0.1 = origin;
         }
         self
+    }
+
+    pub fn is_unsupported(&self) -> bool {
+        self.message().starts_with(UNSUPPORTED)
     }
 
     pub fn message(&self) -> &str {

@@ -55,11 +55,4 @@ impl FloatPredicate {
     pub fn inverse(self) -> Self {
         Self::ALL[self as usize ^ 0b1111]
     }
-
-    /// The predicate that gives the same result with the operands exchanged.
-    #[inline]
-    pub fn swapped(self) -> Self {
-        let bits = self as usize;
-        Self::ALL[bits & 0b1001 | (bits & 0b10) << 1 | (bits & 0b100) >> 1]
-    }
 }

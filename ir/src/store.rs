@@ -408,11 +408,6 @@ impl<T: Copy> Pool<T> {
         &mut self.items
     }
 
-    #[inline]
-    pub fn truncate(&mut self, mark: usize) {
-        self.items.truncate(mark);
-    }
-
     pub fn clear(&mut self) {
         self.items.clear();
     }

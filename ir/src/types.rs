@@ -64,7 +64,6 @@ impl Type {
     pub const F64: Self = Self::float(FloatKind::Double);
     pub const PTR: Self = Self::pointer(0);
 
-    pub const MAX_INT_BITS: u32 = 1 << 23;
     pub const MAX_ADDRESS_SPACE: u32 = PAYLOAD;
 
     #[inline]
@@ -319,6 +318,17 @@ impl Types {
             TypeKind::Array { element, .. }
             | TypeKind::Vector { element, .. }
             | TypeKind::ScalableVector { element, .. } => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The number of a struct's fields, an array's elements or a fixed vector's lanes.
+    #[inline]
+    pub fn member_count(&self, ty: Type) -> Option<u64> {
+        match self.kind(ty) {
+            TypeKind::Struct { fields, .. } => Some(fields.len() as u64),
+            TypeKind::Array { len, .. } => Some(len),
+            TypeKind::Vector { lanes, .. } => Some(lanes.into()),
             _ => None,
         }
     }

@@ -26,6 +26,25 @@ impl FlowGraph for Function {
     }
 }
 
+/// The successors of each block.
+#[cfg(test)]
+pub(super) struct Graph(pub Vec<Vec<Block>>);
+
+#[cfg(test)]
+impl FlowGraph for Graph {
+    fn entry(&self) -> Block {
+        Block(1)
+    }
+
+    fn block_bound(&self) -> usize {
+        self.0.len()
+    }
+
+    fn succs(&self, block: Block) -> &[Block] {
+        &self.0[block.0 as usize]
+    }
+}
+
 const UNREACHABLE: u32 = u32::MAX;
 
 #[derive(Clone, Default)]
@@ -104,5 +123,12 @@ impl Cfg {
     #[inline]
     pub fn preds(&self, block: Block) -> &[Block] {
         &self.preds[self.pred_lists[block].range()]
+    }
+
+    /// Whether an edge comes to `block` from itself or from later in the order. Every cycle has
+    /// such a block, and it is the header of a loop.
+    #[inline]
+    pub fn has_back_edge(&self, block: Block) -> bool {
+        self.preds(block).last().is_some_and(|&pred| self.position(pred) >= self.position(block))
     }
 }

@@ -12,10 +12,8 @@ use crate::store::{Column, Span};
 #[derive(Clone, Copy, Default)]
 struct Node {
     parent: Block,
-    depth: u32,
     /// The block and all that it dominates, in `preorder`. Empty for an unreachable block.
     subtree: Span,
-    children: Span,
 }
 
 /// A block during construction. Every link is a depth-first number.
@@ -37,7 +35,6 @@ struct Vertex {
 pub struct Dominators {
     nodes: Column<Block, Node>,
     preorder: Vec<Block>,
-    children: Vec<Block>,
     numbers: Column<Block, u32>,
     vertices: Vec<Vertex>,
     /// Blocks to visit, each with the number of the block that leads to it.
@@ -66,18 +63,6 @@ impl Dominators {
     #[inline]
     pub fn parent(&self, block: Block) -> Block {
         self.nodes[block].parent
-    }
-
-    /// The entry has depth 0.
-    #[inline]
-    pub fn depth(&self, block: Block) -> u32 {
-        self.nodes[block].depth
-    }
-
-    /// The blocks whose immediate dominator this is, in reverse postorder.
-    #[inline]
-    pub fn children(&self, block: Block) -> &[Block] {
-        &self.children[self.nodes[block].children.range()]
     }
 
     /// The reachable blocks, each followed by all that it dominates.
@@ -153,7 +138,7 @@ impl Dominators {
             let even = parent.depth - near.depth == near.depth - far.depth;
             let (jump, depth) = (if even { near.jump } else { dominator }, parent.depth + 1);
             vertices[current] = Vertex { block, dominator, jump, depth, ..Vertex::default() };
-            self.nodes[block] = Node { parent: parent.block, depth, ..Node::default() };
+            self.nodes[block] = Node { parent: parent.block, ..Node::default() };
         }
     }
 
@@ -161,28 +146,21 @@ impl Dominators {
         let (nodes, order) = (&mut self.nodes, cfg.order());
         for &block in order.iter().rev() {
             nodes[block].subtree.len += 1;
-            let Node { parent, subtree, .. } = nodes[block];
+            let Node { parent, subtree } = nodes[block];
             if parent.is_some() {
                 nodes[parent].subtree.len += subtree.len;
-                nodes[parent].children.len += 1;
             }
         }
         self.preorder.resize(order.len(), Block::NONE);
-        self.children.resize(order.len(), Block::NONE);
         // From here on, `numbers` holds where each block's next child starts in the preorder.
-        let mut listed = 0;
         for &block in order {
-            let Node { parent, subtree, children, .. } = nodes[block];
+            let Node { parent, subtree } = nodes[block];
             let mut start = 0;
             if parent.is_some() {
                 start = self.numbers[parent];
                 self.numbers[parent] += subtree.len;
-                self.children[nodes[parent].children.range().end] = block;
-                nodes[parent].children.len += 1;
             }
             nodes[block].subtree.start = start;
-            nodes[block].children = Span { start: listed, len: 0 };
-            listed += children.len;
             self.numbers[block] = start + 1;
             self.preorder[start as usize] = block;
         }
@@ -192,22 +170,7 @@ impl Dominators {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    struct Graph(Vec<Vec<Block>>);
-
-    impl FlowGraph for Graph {
-        fn entry(&self) -> Block {
-            Block(1)
-        }
-
-        fn block_bound(&self) -> usize {
-            self.0.len()
-        }
-
-        fn succs(&self, block: Block) -> &[Block] {
-            &self.0[block.0 as usize]
-        }
-    }
+    use crate::analysis::cfg::Graph;
 
     fn reachable_avoiding(graph: &Graph, avoided: Block) -> Vec<bool> {
         let (mut seen, mut pending) = (vec![false; graph.block_bound()], vec![graph.entry()]);
@@ -235,6 +198,8 @@ mod tests {
             cfg.compute(&graph);
             tree.compute(&graph, &cfg);
             for above in (1..=count).map(Block) {
+                let has_parent = cfg.is_reachable(above) && above != graph.entry();
+                assert_eq!(tree.parent(above).is_some(), has_parent);
                 let avoiding = reachable_avoiding(&graph, above);
                 for below in (1..=count).map(Block) {
                     let expected = cfg.is_reachable(below) && !avoiding[below.0 as usize];
@@ -243,9 +208,12 @@ mod tests {
                         tree.preorder()[tree.subtree(above).range()].contains(&below),
                         expected
                     );
-                    let child = expected && tree.depth(below) == tree.depth(above) + 1;
-                    assert_eq!(tree.parent(below) == above, child);
-                    assert_eq!(tree.children(above).contains(&below), child);
+                    // The nearest dominator is the one whose own dominators are all the others.
+                    if tree.parent(below) == above {
+                        let is_above = |it| it != below && tree.dominates(it, below);
+                        let mut all = (1..=count).map(Block);
+                        assert!(all.all(|it| is_above(it) == tree.dominates(it, above)));
+                    }
                 }
             }
         }

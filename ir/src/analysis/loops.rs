@@ -21,7 +21,6 @@ define_id! {
 struct Facts {
     header: Block,
     parent: Loop,
-    depth: u32,
     /// In `Loops::order`.
     blocks: Span,
     /// The lowest position in reverse postorder with an edge to a block other than the header.
@@ -50,7 +49,7 @@ impl Loops {
         self.loops.refill(1, Facts { header: graph.entry(), blocks: all, ..Facts::default() });
         self.innermost.refill(bound, Loop::NONE);
         self.position.refill(bound, u32::MAX);
-        if cfg.order().iter().any(|&block| is_header(cfg, block)) {
+        if cfg.order().iter().any(|&block| cfg.has_back_edge(block)) {
             self.find_loops(graph, cfg);
         }
         self.arrange(cfg);
@@ -69,7 +68,7 @@ impl Loops {
                     self.sources[target] = self.filed.len() as u32 - 1;
                 }
             }
-            if is_header(cfg, block) {
+            if cfg.has_back_edge(block) {
                 self.collapse(cfg, block);
             }
         }
@@ -129,7 +128,6 @@ impl Loops {
                 let outer = self.loops[parent];
                 self.loops[parent].blocks.len += blocks.len;
                 self.loops[id].blocks = Span { start: outer.blocks.range().end as u32, len: 0 };
-                self.loops[id].depth = outer.depth + 1;
             }
             let position = self.loops[id].blocks.range().end;
             self.loops[id].blocks.len += 1;
@@ -182,12 +180,6 @@ impl Loops {
         self.loops[id].parent
     }
 
-    /// 1 for an outermost loop.
-    #[inline]
-    pub fn depth(&self, id: Loop) -> u32 {
-        self.loops[id].depth
-    }
-
     /// Whether the loop can be entered elsewhere than at its header.
     #[inline]
     pub fn is_irreducible(&self, id: Loop) -> bool {
@@ -212,29 +204,10 @@ impl Loops {
     }
 }
 
-fn is_header(cfg: &Cfg, block: Block) -> bool {
-    cfg.preds(block).last().is_some_and(|&pred| cfg.position(pred) >= cfg.position(block))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    struct Graph(Vec<Vec<Block>>);
-
-    impl FlowGraph for Graph {
-        fn entry(&self) -> Block {
-            Block(1)
-        }
-
-        fn block_bound(&self) -> usize {
-            self.0.len()
-        }
-
-        fn succs(&self, block: Block) -> &[Block] {
-            &self.0[block.index()]
-        }
-    }
+    use crate::analysis::cfg::Graph;
 
     /// The blocks that `start` reaches without leaving `within`.
     fn reached(graph: &Graph, start: Block, within: &[Block]) -> Vec<Block> {

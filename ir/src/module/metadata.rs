@@ -251,11 +251,6 @@ impl Metadata {
         Meta((self.indexed.len() + self.added.push(node.into()) + 1) as u32)
     }
 
-    /// The length that a column over the nodes so far needs.
-    pub fn bound(&self) -> usize {
-        self.indexed.len() + self.added.count() + 1
-    }
-
     pub fn named(&self, name: &str) -> &[Meta] {
         let list = self.named.iter().find(|list| *list.name == *name.as_bytes());
         list.map_or(&[], |list| &list.nodes)

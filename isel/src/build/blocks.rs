@@ -82,8 +82,7 @@ impl Builder<'_> {
         }
         self.source = block;
         self.open(block);
-        let last_pred = *self.cfg.preds(block).last().expect("an edge into the block");
-        if self.cfg.position(last_pred) >= self.cfg.position(block) {
+        if self.cfg.has_back_edge(block) {
             self.dag.open.first_of_region = self.dag.open.first;
         }
         true

@@ -134,12 +134,7 @@ impl Builder<'_> {
 
     /// The number of an aggregate's members, or of a vector's lanes.
     pub fn member_count(&self, ty: Type) -> u32 {
-        match self.module.types.kind(ty) {
-            TypeKind::Struct { fields, .. } => fields.len() as u32,
-            TypeKind::Array { len, .. } => len as u32,
-            TypeKind::Vector { lanes, .. } => lanes,
-            _ => 0,
-        }
+        self.module.types.member_count(ty).unwrap_or(0) as u32
     }
 
     pub fn member_type(&self, ty: Type, index: u32) -> Type {

@@ -84,14 +84,9 @@ impl Solver<'_> {
             || self.cfg.preds(block).iter().any(|&pred| self.is_taken(pred, block))
     }
 
-    fn has_back_edge(&self, block: Block) -> bool {
-        let last = self.cfg.preds(block).last();
-        last.is_some_and(|&pred| self.cfg.position(pred) >= self.cfg.position(block))
-    }
-
     fn sweep(&mut self, assumes_worst: bool) {
         for &block in self.cfg.order() {
-            let gives_up = assumes_worst && self.has_back_edge(block);
+            let gives_up = assumes_worst && self.cfg.has_back_edge(block);
             if !gives_up && !self.is_entered(block) {
                 continue;
             }
@@ -118,7 +113,7 @@ impl Solver<'_> {
     /// Whether another sweep would change nothing.
     fn back_edges_agree(&self) -> bool {
         let agrees = |phi: Value| self.values[phi].meet(self.merge(phi)) == self.values[phi];
-        self.cfg.order().iter().filter(|&&block| self.has_back_edge(block)).all(|&block| {
+        self.cfg.order().iter().filter(|&&block| self.cfg.has_back_edge(block)).all(|&block| {
             !self.is_entered(block)
                 || self.exits[block] != State::Unseen && self.f.phis(block).all(agrees)
         })

@@ -251,17 +251,8 @@ fn arithmetic(op: Opcode, left: Sum, right: Sum, bits: u32) -> Option<u128> {
 }
 
 fn compare(predicate: IntPredicate, left: Sum, right: Sum, bits: u32) -> bool {
-    use IntPredicate::*;
-    let order = match predicate {
-        Sgt | Sge | Slt | Sle => left.signed(bits).cmp(&right.signed(bits)),
-        _ => left.number.cmp(&right.number),
-    };
-    match predicate {
-        Eq => order.is_eq(),
-        Ne => order.is_ne(),
-        Ugt | Sgt => order.is_gt(),
-        Uge | Sge => order.is_ge(),
-        Ult | Slt => order.is_lt(),
-        Ule | Sle => order.is_le(),
-    }
+    predicate.accepts(match predicate.is_signed() {
+        true => left.signed(bits).cmp(&right.signed(bits)),
+        false => left.number.cmp(&right.number),
+    })
 }

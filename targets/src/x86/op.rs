@@ -14,7 +14,7 @@ impl Op {
     /// 1. the explicit definition, if the form starts with a register that the row writes;
     /// 2. implicit definitions;
     /// 3. the explicit uses, one for each other `R` of the form, after the tied one if the row
-    ///    [is two-address](Op::is_two_address);
+    ///    [modifies](Access::Modify) its first operand;
     /// 4. implicit uses, such as `cl`, `rax` or a call's arguments, which are not encoded;
     /// 5. the base and the index of the address.
     ///
@@ -68,12 +68,6 @@ impl Op {
         let row = self.row();
         row.code(form).is_some()
             && row.variant(width).is_some_and(|variant| features.contains(variant.needs))
-    }
-
-    /// Whether a first operand in a register is both read and written.
-    #[inline]
-    pub fn is_two_address(self) -> bool {
-        self.row().access == Access::Modify
     }
 
     /// Whether the first two values that it reads may be swapped.

@@ -90,7 +90,7 @@ pub fn fold(
             .iter()
             .try_fold(args[0], |whole, &index| member(types, f, whole, f.as_uint(index)?)),
         Opcode::InsertValue | Opcode::InsertElement if args.len() == 3 => {
-            let at = f.as_uint(args[2]).filter(|&at| Some(at) < member_count(types, ty))?;
+            let at = f.as_uint(args[2]).filter(|&at| Some(at) < types.member_count(ty))?;
             compose(types, f, ty, |f, index| match index == at {
                 true => Some(args[1]),
                 false => member(types, f, args[0], index),
@@ -287,19 +287,10 @@ pub fn is_zero(f: &Function, value: Value) -> bool {
     }
 }
 
-fn member_count(types: &Types, ty: Type) -> Option<u64> {
-    match types.kind(ty) {
-        TypeKind::Struct { fields, .. } => Some(fields.len() as u64),
-        TypeKind::Array { len, .. } => Some(len),
-        TypeKind::Vector { lanes, .. } => Some(lanes.into()),
-        _ => None,
-    }
-}
-
 /// A field, an element or a lane of a constant.
 pub fn member(types: &Types, f: &mut Function, whole: Value, index: u64) -> Option<Value> {
     let ty = types.member(f.ty(whole), index)?;
-    if index >= member_count(types, f.ty(whole))? {
+    if index >= types.member_count(f.ty(whole))? {
         return None;
     }
     match f.op(whole) {
@@ -323,7 +314,7 @@ fn compose(
     ty: Type,
     mut member: impl FnMut(&mut Function, u64) -> Option<Value>,
 ) -> Option<Value> {
-    let count = member_count(types, ty).filter(|&count| count <= MAX_MEMBERS)?;
+    let count = types.member_count(ty).filter(|&count| count <= MAX_MEMBERS)?;
     let members = (0..count).map(|index| member(f, index));
     let members = members.collect::<Option<SmallVec<[Value; 16]>>>()?;
     Some(if members.iter().all(|&member| is_zero(f, member)) {

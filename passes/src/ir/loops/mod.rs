@@ -73,9 +73,7 @@ fn add_preheaders(cx: &mut Context) -> bool {
 }
 
 pub fn has_cycle(cfg: &Cfg) -> bool {
-    let is_header =
-        |&block| cfg.preds(block).last().is_some_and(|&it| cfg.position(it) >= cfg.position(block));
-    cfg.order().iter().any(is_header)
+    cfg.order().iter().any(|&block| cfg.has_back_edge(block))
 }
 
 /// Makes the inputs that `block` has from the chosen predecessors come through `through`.

@@ -76,7 +76,7 @@ impl Sweep<'_> {
         };
         if !is_empty
             || f.is_address_taken(block)
-            || self.is_loop_header(block)
+            || self.cfg.has_back_edge(block)
             || !preds.iter().all(is_plain)
         {
             return None;
@@ -85,7 +85,7 @@ impl Sweep<'_> {
             return f.phis(block).next().is_none().then_some(target);
         };
         // A loop keeps its one way in and its one way back.
-        if self.is_loop_header(target) || f.args(first_phi).len() + preds.len() > MAX_INPUTS {
+        if self.cfg.has_back_edge(target) || f.args(first_phi).len() + preds.len() > MAX_INPUTS {
             return None;
         }
         let input = |phi: Value, pred: Block| match f.input_from(phi, block) {

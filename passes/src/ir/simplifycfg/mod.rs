@@ -91,11 +91,6 @@ impl Sweep<'_> {
         self.cfg.preds(block).len() == 1 && !self.f.is_address_taken(block)
     }
 
-    fn is_loop_header(&self, block: Block) -> bool {
-        let last = self.cfg.preds(block).last();
-        last.is_some_and(|&pred| self.cfg.position(pred) >= self.cfg.position(block))
-    }
-
     fn has_wide_phis(&self, block: Block) -> bool {
         self.f.phis(block).next().is_some_and(|phi| self.f.args(phi).len() > MAX_INPUTS)
     }

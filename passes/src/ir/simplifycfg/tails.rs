@@ -16,7 +16,7 @@ pub fn sink(sweep: &mut Sweep) -> bool {
     for &join in sweep.cfg.order() {
         let preds = sweep.cfg.preds(join);
         let all_jump = || preds.iter().all(|&pred| jump_target(sweep.f, pred).is_some());
-        if (2..=MAX_INPUTS).contains(&preds.len()) && !sweep.is_loop_header(join) && all_jump() {
+        if (2..=MAX_INPUTS).contains(&preds.len()) && !sweep.cfg.has_back_edge(join) && all_jump() {
             changed |= (0..MAX_LENGTH).map_while(|_| sweep.sink_last(join)).count() > 0;
         }
     }
