@@ -161,6 +161,15 @@ impl<'a> Layout<'a> {
         Error::new(format!("{error} in {}", global.display_name())).at(global.origin)
     }
 
+    /// A global's name for an object's table of strings, in which a zero byte ends it.
+    pub fn symbol_name(&self, id: GlobalId) -> Result<&'a [u8]> {
+        let name = self.plan.symbols.name(id);
+        if name.contains(&0) {
+            return Err(self.blame(id, Error::new("a name with a zero byte")));
+        }
+        Ok(name)
+    }
+
     /// Those of the chunks of the piece at this position.
     pub fn places(&self, piece: usize) -> &[Place] {
         &self.places[self.first_chunks[piece]..self.first_chunks[piece + 1]]

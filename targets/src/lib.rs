@@ -6,7 +6,7 @@
 mod aarch64;
 mod arm;
 mod assembly;
-pub mod code;
+mod code;
 mod coff;
 mod data;
 mod debug;
@@ -22,7 +22,7 @@ mod prologue;
 mod symbols;
 mod target;
 mod unwind;
-pub mod x86;
+mod x86;
 
 pub use inline::Syntax;
 pub use piece::Piece;

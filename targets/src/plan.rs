@@ -151,7 +151,7 @@ impl<'a> Plan<'a> {
             (FileType::Object, Format::Coff) => coff::write(self, pieces),
             (FileType::Assembly, Format::MachO) => macho::text::write(self, pieces),
             (FileType::Object, Format::MachO) => macho::write(self, pieces),
-            (FileType::Assembly, _) => assembly::write(self, &pieces),
+            (FileType::Assembly, Format::Elf) => assembly::write(self, &pieces),
             (FileType::Object, Format::Elf) => elf::write(self, pieces),
         }
         .map(Some)

@@ -225,6 +225,12 @@ impl CallConv {
     pub const COLD: Self = Self(9);
     pub const PRESERVE_MOST: Self = Self(14);
 
+    /// Whether every target has it, as C's convention or one very like it.
+    #[inline]
+    pub fn is_portable(self) -> bool {
+        matches!(self, Self::C | Self::FAST | Self::COLD | Self::PRESERVE_MOST)
+    }
+
     /// Those of our targets that have a name. The rest are written as `cc` and a number.
     pub const KEYWORDS: &[(&str, Self)] = &[
         ("ccc", Self(0)),

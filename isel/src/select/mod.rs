@@ -257,6 +257,14 @@ impl<'a> Selector<'a> {
         operands
     }
 
+    /// `head`, with the registers that a node's transfer destroys.
+    #[inline(always)]
+    pub fn transfer_head(&mut self, node: Node, head: machine::Head) -> machine::Head {
+        let destroyed = self.dag.transfer(node).clobbers;
+        let clobbers = if destroyed.is_empty() { 0 } else { self.machine.clobber_set(destroyed) };
+        machine::Head { clobbers, ..head }
+    }
+
     /// Emits what a `Receive` node needs on every target.
     pub fn receive(&mut self, node: Node) {
         let outputs = &self.dag.outputs[self.dag.transfer(node).outputs];

@@ -1,9 +1,9 @@
 //! Instructions as bits. A field that awaits a relocation holds zero.
 
 use super::immediate::{float, is_scaled, logical};
-use super::instruction::{Instruction, Part, Sink, Target};
+use super::instruction::{Instruction, Sink, Target};
 use super::row::{Field, Kind, mode};
-use crate::code::{Buffer, Relocation, RelocationKind};
+use crate::code::{Buffer, Part, Relocation, RelocationKind};
 
 impl Sink for Buffer {
     #[inline]

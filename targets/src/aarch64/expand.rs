@@ -4,11 +4,11 @@ use stoac_ir::machine::{Address, Anchor, MachineFunction, PReg, Via};
 
 use super::frame::{Note, PAGE_BYTES};
 use super::immediate::logical;
-use super::instruction::{Instruction, Part, Sink};
+use super::instruction::{Instruction, Sink};
 use super::registers::{SCRATCH, SP, ZERO, x};
 use super::row::{Cond, Extend, order};
 use super::table::Op;
-use crate::code::Symbol;
+use crate::code::{Part, Symbol};
 
 pub(super) fn expand(
     function: &MachineFunction,

@@ -8,33 +8,7 @@ use super::immediate::fits_pair;
 use super::registers::{ZERO, is_vector};
 use super::row::{Facts, Field, mode};
 use super::table::Op;
-use crate::code::{Position, Symbol};
-
-/// What an instruction takes from a symbol, and so what the linker puts into it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Call,
-    Jump,
-    /// The distance to its page of 4 KiB.
-    Page,
-    /// Its offset within that page: to add, or for an access of this many bytes.
-    Low,
-    LowOfAccess(u8),
-    /// The same of a pointer to it.
-    GotPage,
-    GotLow,
-    /// The same of a table entry with its offset from the thread pointer.
-    TlsGotPage,
-    TlsGotLow,
-    /// The high and the low twelve bits of that offset.
-    TlsHigh,
-    TlsLow,
-    /// The four steps of a call through its descriptor.
-    DescriptorPage,
-    DescriptorLoad,
-    DescriptorAdd,
-    DescriptorCall,
-}
+use crate::code::{Part, Position, Symbol};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Target {

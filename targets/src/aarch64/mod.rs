@@ -16,8 +16,6 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub use instruction::Part;
-
 use stoac_ir::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]

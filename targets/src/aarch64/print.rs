@@ -2,11 +2,11 @@
 
 use stoac_ir::machine::PReg;
 
-use super::instruction::{Instruction, Part, Sink, Target};
+use super::instruction::{Instruction, Sink, Target};
 use super::registers::{SP, ZERO};
 use super::row::{Cond, Extend, Facts, Field, Kind, Shift, mode};
 use super::table::Op;
-use crate::code::{Listing, Symbol};
+use crate::code::{Listing, Part, Symbol};
 
 pub(super) struct Printer<'l, 'a> {
     pub listing: &'l mut Listing<'a>,

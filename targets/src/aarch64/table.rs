@@ -10,22 +10,7 @@ use stoac_ir::machine::{Head, Opcode, Traits};
 use super::row::Field::*;
 use super::row::Kind::*;
 use super::row::{Facts, Field, Kind, Row, Sizes};
-
-macro_rules! table {
-    ($($(#[$doc:meta])* $name:ident = $row:expr;)+) => {
-        /// A row of the instruction table. The width of a vector row is that of a lane.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Op {
-            $($(#[$doc])* $name,)+
-        }
-
-        impl Op {
-            pub const ALL: &[Self] = &[$(Self::$name,)+];
-        }
-
-        static ROWS: [Row; Op::ALL.len()] = [$($row,)+];
-    };
-}
+use crate::code::table;
 
 impl Op {
     #[inline]
@@ -39,19 +24,8 @@ impl Op {
         Head { detail, ..self.head(width) }
     }
 
-    /// `None` for the pseudo-instructions that all targets share.
-    #[inline]
-    pub fn of(head: Head) -> Option<Self> {
-        Self::ALL.get(usize::from(head.opcode.0)).copied()
-    }
-
     pub fn has(self, width: u8) -> bool {
         self.row().sizes[width.ilog2() as usize].is_some()
-    }
-
-    #[inline]
-    pub fn row(self) -> &'static Row {
-        &ROWS[self as usize]
     }
 }
 
@@ -169,6 +143,9 @@ families! {
 }
 
 table! {
+    /// A row of the instruction table. The width of a vector row is that of a lane.
+    pub enum Op;
+
     // Moves.
 
     Mov = Row::new("mov", 0x2a00_03e0, INTS, &[d(Int), m(Int)]);

@@ -3,8 +3,7 @@
 
 use object::{Object, ObjectSection};
 use stoac_ir::machine::{
-    Address, Anchor, BlockRow, Head, InstRow, MachineFunction, Opcode, Operand, PReg, Role, Traits,
-    Via,
+    Address, Anchor, Head, InstRow, MachineFunction, Operand, PReg, Role, Traits, Via,
 };
 use stoac_ir::profile::Profile;
 
@@ -13,11 +12,10 @@ use super::immediate::{float, logical};
 use super::registers::{SP, v, x};
 use super::row::{Extend, Facts, Field, Kind, mode};
 use super::table::Op;
-use crate::code::reference::{Plain, assemble};
+use crate::code::reference::{Plain, SYMBOL, assemble, in_one_block};
 use crate::code::{Isa, Scratch};
 use crate::elf::machine::aarch64_relocation;
 
-const SYMBOL: Anchor = Anchor::Runtime(0);
 const CASES_PER_WIDTH: usize = 40;
 
 /// One block with every case.
@@ -35,13 +33,7 @@ impl Cases {
             }
         }
         cases.add_expansions();
-        let function = &mut cases.function;
-        let end = InstRow { head: Head::pseudo(Opcode::UNREACHABLE, 0), ..InstRow::default() };
-        function.sequence.push(function.insts.push(end));
-        let block = BlockRow { insts: function.sequence.since(0), ..BlockRow::default() };
-        function.layout.push(function.blocks.push(block));
-        function.runtime_symbols.push("symbol");
-        cases
+        Self { function: in_one_block(cases.function), ..cases }
     }
 
     fn add(&mut self, head: Head, regs: &[PReg], imm: i64, address: Address) {

@@ -2,7 +2,9 @@
 
 use stoac_ir::machine::{Head, Opcode, Traits};
 
+use self::Tail::*;
 use super::operand::{Cond, Form};
+use crate::code::table;
 
 /// What follows a row's registers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,35 +57,25 @@ impl Row {
 }
 
 const fn binary(name: &'static str, number: u32) -> Row {
-    row(name, 0xe000_0000 | number << 21, &[12, 16], Tail::Flexible)
+    row(name, 0xe000_0000 | number << 21, &[12, 16], Flexible)
 }
 
 const fn test(name: &'static str, number: u32) -> Row {
-    row(name, 0xe010_0000 | number << 21, &[16], Tail::Flexible)
+    row(name, 0xe010_0000 | number << 21, &[16], Flexible)
 }
 
 const fn unary(name: &'static str, bits: u32) -> Row {
-    row(name, bits, &[12, 0], Tail::Nothing).pure()
+    row(name, bits, &[12, 0], Nothing).pure()
 }
 
 const fn fixed(name: &'static str, operands: &'static str, bits: u32) -> Row {
-    row(name, bits, &[], Tail::Nothing).between(operands, "")
-}
-
-macro_rules! table {
-    ($($op:ident = $row:expr;)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(super) enum Op { $($op),+ }
-
-        impl Op {
-            pub const ALL: &[Self] = &[$(Self::$op),+];
-        }
-
-        static ROWS: &[Row] = { use Tail::*; &[$($row),+] };
-    };
+    row(name, bits, &[], Nothing).between(operands, "")
 }
 
 table! {
+    /// A row of the instruction table.
+    pub(super) enum Op;
+
     And = binary("and", 0).pure();
     Eor = binary("eor", 1).pure();
     Sub = binary("sub", 2).pure();
@@ -158,16 +150,6 @@ const fn head(opcode: u16, traits: Traits) -> Head {
 }
 
 impl Op {
-    #[inline]
-    pub fn row(self) -> &'static Row {
-        &ROWS[self as usize]
-    }
-
-    #[inline]
-    pub fn of(head: Head) -> Option<Self> {
-        Self::ALL.get(usize::from(head.opcode.0)).copied()
-    }
-
     /// Operands are in the order of the text. The immediate holds a number, a shift, a run of bits
     /// or a set of registers.
     #[inline]
@@ -185,7 +167,7 @@ impl Op {
     /// The largest offset of a load or a store, either way. It is a mask of low bits.
     #[inline]
     pub fn reach(self) -> i64 {
-        if self.row().tail == Tail::Memory { 0xfff } else { 0xff }
+        if self.row().tail == Memory { 0xfff } else { 0xff }
     }
 }
 

@@ -7,6 +7,8 @@ mod patterns;
 #[cfg(test)]
 pub(crate) mod reference;
 mod relax;
+mod relocation;
+mod table;
 mod walk;
 
 pub use buffer::Scratch;
@@ -15,6 +17,8 @@ pub(crate) use listing::{Listing, print};
 pub use output::*;
 pub(crate) use patterns::Patterns;
 pub(crate) use relax::{Jump, JumpForm};
+pub use relocation::{Part, Relocation, RelocationKind};
+pub(crate) use table::table;
 pub(crate) use walk::{Emitter, Jumps};
 
 use stoac_ir::Result;

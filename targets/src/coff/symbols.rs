@@ -4,7 +4,7 @@
 
 use stoac_ir::hash::HashMap;
 use stoac_ir::store::Column;
-use stoac_ir::{Error, GlobalId, GlobalKind, Linkage, Result};
+use stoac_ir::{GlobalId, GlobalKind, Linkage, Result};
 
 use super::sections::{IMPORT_PREFIX, POINTER_PREFIX, Sections};
 use crate::Plan;
@@ -184,10 +184,7 @@ impl Builder<'_> {
     fn add_global(&mut self, id: GlobalId, mut place: Place) -> Result<u32> {
         /// The default serves unless another object defines the symbol.
         const SEARCH_ALIAS: u32 = 3;
-        let (global, name) = (&self.plan.module.globals[id], self.plan.symbols.name(id));
-        if name.contains(&0) {
-            return Err(self.sections.layout.blame(id, Error::new("a name with a zero byte")));
-        }
+        let (global, name) = (&self.plan.module.globals[id], self.sections.layout.symbol_name(id)?);
         let definition = self.sections.layout.definition(id);
         let is_function = definition.is_some_and(|it| it.kind == GlobalKind::Function);
         let kind = if is_function { FUNCTION_TYPE } else { 0 };

@@ -7,7 +7,7 @@ use object::write::elf::Sym;
 use rayon::prelude::*;
 use stoac_ir::hash::HashMap;
 use stoac_ir::store::Column;
-use stoac_ir::{Error, Global, GlobalId, GlobalKind, Linkage, Result, Visibility};
+use stoac_ir::{Global, GlobalId, GlobalKind, Linkage, Result, Visibility};
 
 use super::Object;
 use super::sections::group_name;
@@ -260,10 +260,7 @@ impl Builder<'_> {
         definition: Option<Definition>,
         pieces: &[Piece],
     ) -> Result<()> {
-        let name = self.object.plan.symbols.name(id);
-        if name.contains(&0) {
-            return Err(self.object.layout.blame(id, Error::new("a name with a zero byte")));
-        }
+        let name = self.object.layout.symbol_name(id)?;
         let name = match self.names[id] {
             _ if global.linkage == Linkage::Private => self.name(&[PRIVATE_PREFIX, name]),
             0 => self.name(&[name]),

@@ -183,11 +183,7 @@ impl Object<'_> {
     }
 
     fn add_global(&mut self, id: GlobalId, global: &Global, pieces: &[Piece]) -> Result<()> {
-        let (plan, definition) = (self.plan, self.layout.definition(id));
-        let name = plan.symbols.name(id);
-        if name.contains(&0) {
-            return Err(self.layout.blame(id, Error::new("a name with a zero byte")));
-        }
+        let (name, definition) = (self.layout.symbol_name(id)?, self.layout.definition(id));
         let (description, place) = match definition {
             None if global.linkage == Linkage::ExternWeak => (N_WEAK_REF.0, Place::default()),
             None => (0, Place::default()),

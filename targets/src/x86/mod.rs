@@ -15,7 +15,7 @@ mod isa;
 mod op;
 mod peephole;
 mod print;
-pub mod registers;
+mod registers;
 mod row;
 mod select;
 mod table;

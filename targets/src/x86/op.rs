@@ -2,8 +2,7 @@
 
 use stoac_ir::machine::{Head, Opcode, Traits};
 
-use super::row::{Access, Facts, Row};
-use super::table::ROWS;
+use super::row::{Access, Facts};
 use super::{Cond, Features, Form, Op};
 
 impl Op {
@@ -56,12 +55,6 @@ impl Op {
         Head { detail: cond as u8, ..self.head(form, width) }
     }
 
-    /// The row of an instruction; `None` for the pseudo-instructions that all targets share.
-    #[inline]
-    pub fn of(head: Head) -> Option<Self> {
-        Self::ALL.get(usize::from(head.opcode.0)).copied()
-    }
-
     /// Whether a processor with `features` has this form at this width.
     #[inline]
     pub fn has(self, form: Form, width: u8, features: Features) -> bool {
@@ -74,11 +67,6 @@ impl Op {
     #[inline]
     pub fn commutes(self) -> bool {
         self.row().traits.contains(Traits::COMMUTES)
-    }
-
-    #[inline]
-    pub(super) fn row(self) -> &'static Row {
-        &ROWS[self as usize]
     }
 
     #[inline]

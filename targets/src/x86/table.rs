@@ -9,25 +9,13 @@ use super::family::*;
 use super::row::Access::{Modify, Read, Write};
 use super::row::Kind::{Int, IntOf, Lane, Pointer, Vector, Widened};
 use super::row::{Facts, Imm, Layout, Row, bits};
-
-macro_rules! table {
-    ($($(#[$doc:meta])* $name:ident = $row:expr;)+) => {
-        /// A row of the instruction table. The width of a vector row is that of a lane, and a row
-        /// that has no choice of width ignores it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Op {
-            $($(#[$doc])* $name,)+
-        }
-
-        impl Op {
-            pub const ALL: &[Self] = &[$(Self::$name,)+];
-        }
-
-        pub(super) static ROWS: [Row; Op::ALL.len()] = [$($row,)+];
-    };
-}
+use crate::code::table;
 
 table! {
+    /// A row of the instruction table. The width of a vector row is that of a lane, and a row that
+    /// has no choice of width ignores it.
+    pub enum Op;
+
     // Moves.
 
     /// `RI` takes any immediate, in the shortest encoding, and leaves the flags alone.

@@ -13,7 +13,7 @@ pub use int::{Int, overflow_operation};
 use smallvec::SmallVec;
 use stoac_ir::{
     Flags, Function, GlobalKind, Immediate, IntPredicate, Intrinsic, IntrinsicRef, Linkage, Module,
-    Opcode, Type, TypeKind, Types, Value,
+    Opcode, Type, Types, Value,
 };
 
 use super::address::{constant_offset, index_type};

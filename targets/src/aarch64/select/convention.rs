@@ -12,8 +12,7 @@ const RESULT_ADDRESS: PReg = x(8);
 const STATIC_CHAIN: PReg = x(15);
 
 pub(super) fn clobbers(convention: CallConv) -> Option<RegSet> {
-    let known = [CallConv::C, CallConv::FAST, CallConv::COLD, CallConv::PRESERVE_MOST];
-    known.contains(&convention).then_some(CALLER_SAVED)
+    convention.is_portable().then_some(CALLER_SAVED)
 }
 
 /// Integer lanes grow until they fill 8 bytes.

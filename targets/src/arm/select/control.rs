@@ -59,9 +59,8 @@ impl Patterns<'_, '_> {
     #[inline]
     fn transfer(&mut self, head: Head, node: Node, between: &[Operand], anchor: Anchor) {
         let (transfer, operands) = (self.dag.transfer(node), self.transfer_operands(node, between));
-        let has_clobbers = !transfer.clobbers.is_empty();
-        let clobbers = if has_clobbers { self.machine.clobber_set(transfer.clobbers) } else { 0 };
-        self.emit_at(Head { clobbers, ..head }, &operands, transfer.imm, Address::at(anchor, 0));
+        let head = self.transfer_head(node, head);
+        self.emit_at(head, &operands, transfer.imm, Address::at(anchor, 0));
     }
 
     #[inline]

@@ -12,8 +12,7 @@ const AAPCS: CallConv = CallConv(67);
 const COUNT: u8 = ARGUMENTS.len() as u8;
 
 pub(super) fn clobbers(convention: CallConv) -> Option<RegSet> {
-    let known = [CallConv::C, CallConv::FAST, CallConv::COLD, CallConv::PRESERVE_MOST, AAPCS];
-    known.contains(&convention).then_some(CALLER_SAVED)
+    (convention.is_portable() || convention == AAPCS).then_some(CALLER_SAVED)
 }
 
 /// A lane of several words takes a power of two of them.

@@ -66,13 +66,9 @@ impl Patterns<'_, '_> {
     #[inline]
     fn transfer(&mut self, head: Head, node: Node, between: &[Operand], memory: Memory) {
         let (transfer, operands) = (self.dag.transfer(node), self.transfer_operands(node, between));
-        let clobbers = if transfer.clobbers.is_empty() {
-            0
-        } else {
-            self.machine.clobber_set(transfer.clobbers)
-        };
+        let head = self.transfer_head(node, head);
         let imm = transfer.imm | i64::from(transfer.popped) << 32;
-        self.emit_memory(Head { clobbers, ..head }, &operands, imm, memory);
+        self.emit_memory(head, &operands, imm, memory);
     }
 
     #[inline]

@@ -14,8 +14,7 @@ const FLOAT_RESULTS: [PReg; 4] = [xmm(0), xmm(1), xmm(2), xmm(3)];
 const SYSTEM_V: CallConv = CallConv(78);
 
 pub(super) fn clobbers(convention: CallConv) -> Option<RegSet> {
-    let known = [CallConv::C, CallConv::FAST, CallConv::COLD, CallConv::PRESERVE_MOST, SYSTEM_V];
-    known.contains(&convention).then_some(CALLER_SAVED)
+    (convention.is_portable() || convention == SYSTEM_V).then_some(CALLER_SAVED)
 }
 
 /// A vector stays whole only if a step of widening, of promotion or of halving makes it registers.

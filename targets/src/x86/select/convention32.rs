@@ -19,16 +19,8 @@ const FAST_INTS: [PReg; 2] = [RCX, RDX];
 const WORD: u32 = 4;
 
 pub(super) fn clobbers(convention: CallConv) -> Option<RegSet> {
-    let known = [
-        CallConv::C,
-        CallConv::FAST,
-        CallConv::COLD,
-        CallConv::PRESERVE_MOST,
-        STDCALL,
-        FASTCALL,
-        FAST_TLS,
-    ];
-    known.contains(&convention).then_some(CALLER_SAVED_32)
+    (convention.is_portable() || [STDCALL, FASTCALL, FAST_TLS].contains(&convention))
+        .then_some(CALLER_SAVED_32)
 }
 
 /// What a leaf travels in.
