@@ -6,11 +6,10 @@ use super::Features;
 use super::Form::{self, *};
 use super::row::Access::{self, Modify, Read, Write};
 use super::row::Kind::{self, Int, IntOf, Lane, Pointer, Vector, Widened};
-use super::row::{Facts, Imm, Layout, NO_PLACE, Row, bits};
+use super::row::{Facts, Imm, Layout, Row, bits};
 
 pub const ARITHMETIC: Facts = Facts::WRITES_FLAGS.union(Facts::TESTS_RESULT);
 pub const LOGIC: Facts = ARITHMETIC.union(Facts::CLEARS_CARRY_AND_OVERFLOW);
-pub const CARRIES: Facts = ARITHMETIC.union(Facts::READS_FLAGS);
 pub const CONDITIONAL: Facts = Facts::CONDITIONAL.union(Facts::READS_FLAGS);
 pub const LEAVES: Traits = Traits::TERMINATOR.union(Traits::LEAVES);
 
@@ -80,11 +79,6 @@ pub const fn bmi_rrm(name: &'static str, opcode: u32, needs: Features) -> Row {
 /// The middle operand may be memory.
 pub const fn bmi_rmr(name: &'static str, opcode: u32, needs: Features) -> Row {
     bmi(name, needs).vex(&[RRR, RMR], Layout::fields(0, 1, 2), bits::of(opcode), Imm::None)
-}
-
-pub const fn lowest_bit(name: &'static str, extension: u32) -> Row {
-    let (layout, bits) = (Layout::fields(NO_PLACE, 1, 0), bits::extended(0x0f38f3, extension));
-    bmi(name, Features::BMI).vex(&[RR, RM], layout, bits, Imm::None).writes_flags()
 }
 
 pub const fn string(name: &'static str, opcode: u32) -> Row {
@@ -198,10 +192,6 @@ pub const fn lane_shift(name: &'static str, opcode: u32, extension: u32, widest:
     row.widths(widths.split_at(widest.ilog2() as usize).0)
 }
 
-pub const fn lane_extend(name: &'static str, opcode: u32, bytes: u8) -> Row {
-    convert(name, opcode, bytes).needs(Features::SSE41)
-}
-
 pub const fn lane_insert() -> Row {
     let (word, doubleword) = (bits::of(0x660fc4), bits::of(0x660f3a22));
     let widths = [
@@ -236,8 +226,4 @@ pub const fn x87<const N: usize>(
         index += 1;
     }
     Row::new(name, Read).memory(0, 0).widths(&widths).is(Facts::SUFFIX_IS_SIZE)
-}
-
-pub const fn x87_arithmetic(name: &'static str, extension: u32) -> Row {
-    x87(name, [(4, "s", 0xd8, extension), (8, "l", 0xdc, extension)])
 }

@@ -37,15 +37,10 @@ table! {
     Movsx8 = extend("movsb", 1, 0x0fbe);
     Movsx16 = extend("movsw", 2, 0x0fbf);
     Movsx32 = extend("movsl", 4, 0x63);
-    Movbe = Row::new("movbe", Write).ints_from(2).load(0x0f38f0).store(0x0f38f1)
-        .needs(Needs::MOVBE);
-    Movnti = Row::new("movnti", Read).ints_from(4).store(0x0fc3);
     Lea = Row::new("lea", Write).ints_from(2).load(0x8d).traits(Traits::PURE);
     Cmov = Row::new("cmov", Modify).ints_from(2).rm(0x0f40).is(CONDITIONAL);
     /// Writes one byte.
     Set = Row::new("set", Write).kinds(IntOf(1), IntOf(1)).unary(0x0f90, 0).is(CONDITIONAL);
-    /// All ones if the carry is set, or else zero.
-    CarryMask = Row::new("sbb", Write).ints_from(4).form(R, Layout::TWICE, 0x19).is(CARRIES);
     Push = Row::new("push", Read).kinds(Pointer, Pointer).form(R, Layout::InOpcode, 0x50)
         .memory(0xff, 6);
     Pop = Row::new("pop", Write).kinds(Pointer, Pointer).form(R, Layout::InOpcode, 0x58)
@@ -57,8 +52,6 @@ table! {
 
     Add = alu("add", Modify, 0, ARITHMETIC).commutes();
     Or = alu("or", Modify, 1, LOGIC).commutes();
-    Adc = alu("adc", Modify, 2, CARRIES).commutes();
-    Sbb = alu("sbb", Modify, 3, CARRIES);
     And = alu("and", Modify, 4, LOGIC).commutes();
     Sub = alu("sub", Modify, 5, ARITHMETIC);
     Xor = alu("xor", Modify, 6, LOGIC).commutes();
@@ -92,9 +85,6 @@ table! {
     Shld = double_shift("shld", 0x0fa4);
     Shrd = double_shift("shrd", 0x0fac);
     Bt = bit_test("bt", Read, 4);
-    Bts = bit_test("bts", Modify, 5);
-    Btr = bit_test("btr", Modify, 6);
-    Btc = bit_test("btc", Modify, 7);
     Bsf = bit_count("bsf", 0x0fbc);
     Bsr = bit_count("bsr", 0x0fbd);
     Tzcnt = bit_count("tzcnt", 0xf30fbc).needs(Needs::BMI);
@@ -103,11 +93,6 @@ table! {
     Bswap = Row::new("bswap", Modify).ints_from(4).form(R, Layout::InOpcode, 0x0fc8);
     /// The width is that of the data.
     Crc32 = Row::new("crc32", Modify).ints().kinds(Widened, Int).rm(0xf20f38f1).needs(Needs::CRC32);
-    /// `!first & second`.
-    Andn = bmi_rrm("andn", 0x0f38f2, Needs::BMI).is(LOGIC);
-    Blsr = lowest_bit("blsr", 1);
-    Blsmsk = lowest_bit("blsmsk", 2);
-    Blsi = lowest_bit("blsi", 3);
     Bextr = bmi_rmr("bextr", 0x0f38f7, Needs::BMI).writes_flags();
     Bzhi = bmi_rmr("bzhi", 0x0f38f5, Needs::BMI2).writes_flags();
     Pdep = bmi_rrm("pdep", 0xf20f38f5, Needs::BMI2);
@@ -115,8 +100,6 @@ table! {
     Shlx = bmi_rmr("shlx", 0x660f38f7, Needs::BMI2);
     Shrx = bmi_rmr("shrx", 0xf20f38f7, Needs::BMI2);
     Sarx = bmi_rmr("sarx", 0xf30f38f7, Needs::BMI2);
-    Rorx = Row::new("rorx", Write).ints_from(4).needs(Needs::BMI2)
-        .vex(&[RRI, RMI], Layout::REG_RM, bits::of(0xf20f3af0), Imm::Byte);
 
     // Atomics and the system.
 
@@ -133,8 +116,6 @@ table! {
     LockAnd = alu("and", Modify, 4, LOGIC).locked();
     LockSub = alu("sub", Modify, 5, ARITHMETIC).locked();
     LockXor = alu("xor", Modify, 6, LOGIC).locked();
-    LockInc = unary("inc", Modify, 0xff, 0).is(ARITHMETIC).locked();
-    LockDec = unary("dec", Modify, 0xff, 1).is(ARITHMETIC).locked();
     Lfence = fixed("lfence", 0x0fae, 0xe8);
     Mfence = fixed("mfence", 0x0fae, 0xf0);
     Sfence = fixed("sfence", 0x0fae, 0xf8);
@@ -149,10 +130,8 @@ table! {
     Stmxcsr = Row::new("stmxcsr", Read).memory(0x0fae, 3);
     Rdtsc = bare("rdtsc", 0x0f31);
     Xgetbv = fixed("xgetbv", 0x0f01, 0xd0);
-    Nop = bare("nop", 0x90);
     Int3 = bare("int3", 0xcc);
     Ud2 = bare("ud2", 0x0f0b);
-    Ud1 = Row::new("ud1", Read).ints_from(4).load(0x0fb9);
 
     // Control.
 
@@ -198,26 +177,10 @@ table! {
     /// `movd` or `movq`, which clears the other lanes.
     MovToVector = across_banks(XMM, Int).form(RR, Layout::REG_RM, 0x660f6e);
     MovFromVector = across_banks(Int, XMM).form(RR, Layout::RM_REG, 0x660f7e);
-    Movd = Row::new("movd", Write).kinds(Vector(4), Vector(4)).load(0x660f6e).store(0x660f7e);
-    /// Moves the low half; in a register, clears the high half.
-    Movq = Row::new("movq", Write).kinds(Vector(8), Vector(8)).rm(0xf30f7e).store(0x660fd6);
     Movaps = vector("movaps", Write).rm(0x0f28).store(0x0f29);
     Movups = vector("movups", Write).rm(0x0f10).store(0x0f11);
-    Movdqa = vector("movdqa", Write).rm(0x660f6f).store(0x660f7f);
-    Movdqu = vector("movdqu", Write).rm(0xf30f6f).store(0xf30f7f);
-    Movntps = vector("movntps", Read).store(0x0f2b);
-    Movntdq = vector("movntdq", Read).store(0x660fe7);
-    Movntdqa = vector("movntdqa", Write).load(0x660f382a).needs(Needs::SSE41);
-    Lddqu = vector("lddqu", Write).load(0xf20ff0).needs(Needs::SSE3);
     Movlps = vector("movlps", Modify).load(0x0f12).store(0x0f13);
     Movhps = vector("movhps", Modify).load(0x0f16).store(0x0f17);
-    Movhlps = vector("movhlps", Modify).form(RR, Layout::REG_RM, 0x0f12);
-    Movlhps = vector("movlhps", Modify).form(RR, Layout::REG_RM, 0x0f16);
-    Movddup = convert("movddup", 0xf20f12, 8).needs(Needs::SSE3);
-    Movsldup = convert("movsldup", 0xf30f12, 16).needs(Needs::SSE3);
-    Movshdup = convert("movshdup", 0xf30f16, 16).needs(Needs::SSE3);
-    /// The store of the bytes that a mask selects, to `rdi`.
-    Maskmovdqu = vector("maskmovdqu", Read).form(RR, Layout::REG_RM, 0x660ff7);
     MovmskPacked = packed("movmsk", Write).kinds(IntOf(4), XMM).form(RR, Layout::REG_RM, 0x0f50);
     Pmovmskb = Row::new("pmovmskb", Write).kinds(IntOf(4), XMM).form(RR, Layout::REG_RM, 0x660fd7);
 
@@ -236,14 +199,8 @@ table! {
         .rmi(0x660f3a0a).needs(Needs::SSE41).is(Facts::MERGES);
     CmpScalar = scalar("cmp", Modify).rmi(0x0fc2);
     Ucomi = scalar_compare("ucomi", 0x0f2e);
-    Comi = scalar_compare("comi", 0x0f2f);
-    /// `first * second + third`, over the first.
-    Fmadd213 = fma("vfmadd213", 0x660f38a9).commutes();
     /// `second * third + first`, over the first.
     Fmadd231 = fma("vfmadd231", 0x660f38b9);
-    Fmsub213 = fma("vfmsub213", 0x660f38ab).commutes();
-    Fnmadd213 = fma("vfnmadd213", 0x660f38ad).commutes();
-    Fnmsub213 = fma("vfnmsub213", 0x660f38af).commutes();
 
     // Conversions. One from or to a general register has that register's width.
 
@@ -263,8 +220,6 @@ table! {
     Cvtdq2pd = convert("cvtdq2pd", 0xf30fe6, 8);
     Cvtpd2dq = convert("cvtpd2dq", 0xf20fe6, 16);
     Cvttpd2dq = convert("cvttpd2dq", 0x660fe6, 16);
-    Cvtph2ps = Row::new("vcvtph2ps", Write).kinds(XMM, Vector(8)).needs(Needs::F16C)
-        .vex(&[RR, RM], Layout::REG_RM, bits::of(0x660f3813), Imm::None);
     Cvtps2ph = Row::new("vcvtps2ph", Write).kinds(Vector(8), XMM).needs(Needs::F16C)
         .vex(&[RRI, MRI], Layout::RM_REG, bits::of(0x660f3a1d), Imm::Byte);
 
@@ -285,19 +240,14 @@ table! {
     XorPacked = packed("xor", Modify).rm(0x0f57).commutes();
     CmpPacked = packed("cmp", Modify).rmi(0x0fc2);
     ShufPacked = packed("shuf", Modify).rmi(0x0fc6);
-    UnpcklPacked = packed("unpckl", Modify).rm(0x0f14);
-    UnpckhPacked = packed("unpckh", Modify).rm(0x0f15);
     HaddPacked = horizontal("hadd", 0x0f7c);
     HsubPacked = horizontal("hsub", 0x0f7d);
     AddsubPacked = horizontal("addsub", 0x0fd0);
     RoundPacked = packed41("round", Write).rmi(0x660f3a08);
-    BlendPacked = packed41("blend", Modify).rmi(0x660f3a0c);
     /// The mask is an implicit use of `xmm0`, as it is for `Pblendvb`.
     BlendvPacked = packed41("blendv", Modify).rm(0x660f3814);
     DotPacked = packed41("dp", Modify).rmi(0x660f3a40);
     Insertps = vector("insertps", Modify).rmi(0x660f3a21).needs(Needs::SSE41).is(Facts::NO_FOLD);
-    Extractps = Row::new("extractps", Write).kinds(IntOf(4), XMM).mri(0x660f3a17)
-        .needs(Needs::SSE41);
 
     // Integer lanes.
 
@@ -318,7 +268,6 @@ table! {
     Pmulhuw = binary("pmulhuw", 0x660fe4).commutes();
     Pmulhrsw = binary("pmulhrsw", 0x660f380b).needs(Needs::SSSE3).commutes();
     Pmuludq = binary("pmuludq", 0x660ff4).commutes();
-    Pmuldq = binary("pmuldq", 0x660f3828).needs(Needs::SSE41).commutes();
     Pmaddwd = binary("pmaddwd", 0x660ff5).commutes();
     Pmaddubsw = binary("pmaddubsw", 0x660f3804).needs(Needs::SSSE3);
     Psadbw = binary("psadbw", 0x660ff6).commutes();
@@ -362,7 +311,6 @@ table! {
     Pshufhw = vector("pshufhw", Write).rmi(0xf30f70);
     Pshufb = binary("pshufb", 0x660f3800).needs(Needs::SSSE3);
     Palignr = vector("palignr", Modify).rmi(0x660f3a0f).needs(Needs::SSSE3);
-    Pblendw = vector("pblendw", Modify).rmi(0x660f3a0e).needs(Needs::SSE41);
     Pblendvb = binary("pblendvb", 0x660f3810).needs(Needs::SSE41);
     Pinsr = lane_insert();
     /// Of 1, 4 or 8 bytes.
@@ -371,18 +319,6 @@ table! {
         .forms(&[RRI], Layout::REG_RM, bits::of(0x660fc5), Imm::Byte);
     PextrwStore = vector("pextrw", Read).needs(Needs::SSE41)
         .forms(&[MRI], Layout::RM_REG, bits::of(0x660f3a15), Imm::Byte);
-    Pmovsxbw = lane_extend("pmovsxbw", 0x660f3820, 8);
-    Pmovsxbd = lane_extend("pmovsxbd", 0x660f3821, 4);
-    Pmovsxbq = lane_extend("pmovsxbq", 0x660f3822, 2);
-    Pmovsxwd = lane_extend("pmovsxwd", 0x660f3823, 8);
-    Pmovsxwq = lane_extend("pmovsxwq", 0x660f3824, 4);
-    Pmovsxdq = lane_extend("pmovsxdq", 0x660f3825, 8);
-    Pmovzxbw = lane_extend("pmovzxbw", 0x660f3830, 8);
-    Pmovzxbd = lane_extend("pmovzxbd", 0x660f3831, 4);
-    Pmovzxbq = lane_extend("pmovzxbq", 0x660f3832, 2);
-    Pmovzxwd = lane_extend("pmovzxwd", 0x660f3833, 8);
-    Pmovzxwq = lane_extend("pmovzxwq", 0x660f3834, 4);
-    Pmovzxdq = lane_extend("pmovzxdq", 0x660f3835, 8);
 
     // Cryptography.
 
@@ -409,13 +345,6 @@ table! {
     Fstp = x87("fstp", [(4, "s", 0xd9, 3), (8, "l", 0xdd, 3), (10, "t", 0xdb, 7)]);
     Fild = x87("fild", [(2, "s", 0xdf, 0), (4, "l", 0xdb, 0), (8, "ll", 0xdf, 5)]);
     Fistp = x87("fistp", [(2, "s", 0xdf, 3), (4, "l", 0xdb, 3), (8, "ll", 0xdf, 7)]);
-    Fisttp = x87("fisttp", [(2, "s", 0xdf, 1), (4, "l", 0xdb, 1), (8, "ll", 0xdd, 1)])
-        .needs(Needs::SSE3);
-    /// `st0 += memory`, and so on.
-    Fadd = x87_arithmetic("fadd", 0);
-    Fmul = x87_arithmetic("fmul", 1);
-    Fsub = x87_arithmetic("fsub", 4);
-    Fdiv = x87_arithmetic("fdiv", 6);
     Fldcw = Row::new("fldcw", Read).memory(0xd9, 5);
     Fnstcw = Row::new("fnstcw", Read).memory(0xd9, 7);
     Faddp = fixed("faddp %st, %st(1)", 0xde, 0xc1);
@@ -424,12 +353,7 @@ table! {
     Fsubp = fixed("fsubrp %st, %st(1)", 0xde, 0xe9);
     /// Replaces both with `st1 / st0`.
     Fdivp = fixed("fdivrp %st, %st(1)", 0xde, 0xf9);
-    Fchs = fixed("fchs", 0xd9, 0xe0);
-    Fabs = fixed("fabs", 0xd9, 0xe1);
-    Fld1 = fixed("fld1", 0xd9, 0xe8);
-    Fldz = fixed("fldz", 0xd9, 0xee);
     Fsqrt = fixed("fsqrt", 0xd9, 0xfa);
-    Frndint = fixed("frndint", 0xd9, 0xfc);
     /// Compares `st0` with `st1` as `Ucomi` does, and pops one.
     Fucomip = fixed("fucomip %st(1), %st", 0xdf, 0xe9).writes_flags();
     Fxch = fixed("fxch %st(1)", 0xd9, 0xc9);
