@@ -17,12 +17,14 @@
 //!
 //! The items on this page are the whole API. The `stoac-*` crates behind it have no stable one.
 
+// `cli` is the program and `library` is the API. Each runs `pipeline` on a pool from `threads`.
 mod cli;
 mod error;
 mod library;
 mod pipeline;
 mod threads;
 
+// For `main.rs` alone. It is no part of the API.
 #[doc(hidden)]
 pub use cli::main;
 pub use error::{Error, ErrorKind, Location};

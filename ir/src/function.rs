@@ -239,7 +239,7 @@ impl Function {
         TagList(self.tag_lists.len() as u32)
     }
 
-    pub fn add_param(&mut self, ty: Type) -> Value {
+    pub(crate) fn add_param(&mut self, ty: Type) -> Value {
         let imm = self.params.len() as u64;
         let param =
             self.values.push(ValueRow { op: Opcode::Param, ty, imm, ..ValueRow::default() });

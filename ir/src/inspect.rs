@@ -216,7 +216,7 @@ impl Inspector {
 }
 
 /// A global's name as text. A byte that is not UTF-8 is spelled as in IR, like `\FF`.
-pub fn name_of(module: &Module, id: GlobalId) -> String {
+pub(crate) fn name_of(module: &Module, id: GlobalId) -> String {
     let mut text = String::new();
     for chunk in module.globals[id].name.utf8_chunks() {
         text += chunk.valid();

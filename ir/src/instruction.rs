@@ -331,7 +331,7 @@ pub struct Access {
 impl Access {
     /// The ordering alone, which is cheaper than unpacking the whole immediate.
     #[inline]
-    pub fn ordering_in(immediate: u64) -> Ordering {
+    pub(crate) fn ordering_in(immediate: u64) -> Ordering {
         Ordering::ALL[immediate.to_le_bytes()[1] as usize]
     }
 }

@@ -4,13 +4,15 @@
 //! - [`Module`] holds what functions share; a [`Function`] is one body, read on demand.
 //! - [`machine`] is machine IR as plain data.
 //! - [`analysis`] works on the control flow of either.
+//! - [`read`] takes text or bitcode in, [`verify`] checks it, and [`mod@print`] writes it as text.
+//! - [`profile`] and [`inspect`] are how every stage is counted, timed and watched.
 //!
 //! This crate knows no target. It is internal to stoac, and its API may change in any release.
 
 pub mod analysis;
 mod constant;
 pub mod dot;
-pub mod dwarf_names;
+mod dwarf_names;
 mod error;
 mod function;
 pub mod hash;

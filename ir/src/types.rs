@@ -64,7 +64,7 @@ impl Type {
     pub const F64: Self = Self::float(FloatKind::Double);
     pub const PTR: Self = Self::pointer(0);
 
-    pub const MAX_ADDRESS_SPACE: u32 = PAYLOAD;
+    pub(crate) const MAX_ADDRESS_SPACE: u32 = PAYLOAD;
 
     #[inline]
     pub const fn marker(marker: Marker) -> Self {
@@ -259,18 +259,18 @@ impl Types {
     }
 
     /// A new identified struct, opaque until it is defined.
-    pub fn declare_struct(&self, name: &[u8]) -> Type {
+    pub(crate) fn declare_struct(&self, name: &[u8]) -> Type {
         self.add(Composite { name: Some(name.into()), body: OnceLock::new() })
     }
 
-    pub fn define_struct(&self, ty: Type, fields: &[Type], packed: bool) -> Result<()> {
+    pub(crate) fn define_struct(&self, ty: Type, fields: &[Type], packed: bool) -> Result<()> {
         let body = self.body(TypeKind::Struct { fields, packed })?;
         let composite = self.composite(ty).expect("an identified struct");
         composite.body.set(body).map_err(|_| Error::new("a type is defined twice"))
     }
 
     /// The name of an identified struct.
-    pub fn struct_name(&self, ty: Type) -> Option<&[u8]> {
+    pub(crate) fn struct_name(&self, ty: Type) -> Option<&[u8]> {
         self.composite(ty)?.name.as_deref()
     }
 

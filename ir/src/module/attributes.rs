@@ -167,7 +167,7 @@ impl AttrSet {
         self.memory
     }
 
-    pub fn insert_string(&mut self, attr: StringAttr) {
+    pub(crate) fn insert_string(&mut self, attr: StringAttr) {
         match self.strings.binary_search_by(|known| known.key.cmp(&attr.key)) {
             Ok(at) => self.strings[at] = attr,
             Err(at) => self.strings.insert(at, attr),
@@ -292,7 +292,7 @@ impl AttrList {
     }
 
     #[inline]
-    pub fn bundle_operands(&self) -> usize {
+    pub(crate) fn bundle_operands(&self) -> usize {
         self.bundles.iter().map(|bundle| bundle.operands as usize).sum()
     }
 }

@@ -31,7 +31,7 @@ impl MemoryEffects {
     pub const ANY: Self = Self::everywhere(ModRef::all());
     pub const NONE: Self = Self::everywhere(ModRef::empty());
 
-    pub const fn everywhere(access: ModRef) -> Self {
+    pub(crate) const fn everywhere(access: ModRef) -> Self {
         Self { arguments: access, inaccessible: access, other: access }
     }
 

@@ -15,7 +15,7 @@ mod types;
 mod writer;
 
 pub use dump::Dumper;
-pub use types::type_name;
+pub(crate) use types::type_name;
 pub use writer::Text;
 
 use rayon::prelude::*;

@@ -135,7 +135,7 @@ impl Builder<'_> {
         self.machine.set_succs(std::mem::take(&mut self.dag.open.block), ways);
     }
 
-    pub fn close_unreachable(&mut self) {
+    pub(crate) fn close_unreachable(&mut self) {
         self.close(Head::new(Op::Unreachable, Ty::None), Operands::default(), 0, []);
     }
 

@@ -285,7 +285,7 @@ impl Dag {
         self.shared_constant(Head::new(Op::Const, ty), Operands::default(), bits & ty.mask())
     }
 
-    pub fn vector_constant(&mut self, ty: Ty, bits: u128) -> Node {
+    pub(crate) fn vector_constant(&mut self, ty: Ty, bits: u128) -> Node {
         if let Some(&known) = self.vector_nodes.get(&(ty, bits)) {
             return known;
         }
@@ -318,7 +318,7 @@ impl Dag {
 
     /// `node` as a base and a constant that is added to it.
     #[inline(always)]
-    pub fn split_offset(&self, node: Node) -> (Node, i64) {
+    pub(crate) fn split_offset(&self, node: Node) -> (Node, i64) {
         let [left, right, ..] = self.args(node);
         match self.op(node) {
             Op::Address if left.is_some() => (left, (self.imm(node) as i32).into()),

@@ -215,7 +215,7 @@ impl Op {
     }
 
     #[inline]
-    pub fn has_transfer(self) -> bool {
+    pub(crate) fn has_transfer(self) -> bool {
         (Self::Receive..=Self::Call).contains(&self) || self >= Self::Invoke
     }
 }
@@ -298,7 +298,7 @@ impl Condition {
     }
 
     #[inline]
-    pub fn is_overflow(self) -> bool {
+    pub(crate) fn is_overflow(self) -> bool {
         use Condition::*;
         matches!(self, SAddOverflow | SSubOverflow | SMulOverflow | UAddOverflow | UMulOverflow)
     }

@@ -62,7 +62,7 @@ impl Builder<'_> {
     }
 
     /// The scalar or the vector with the bits of an integer.
-    pub fn with_bits(&mut self, bits: Val, ty: Type) -> Val {
+    pub(crate) fn with_bits(&mut self, bits: Val, ty: Type) -> Val {
         match (self.shape(ty), self.exact(ty)) {
             _ if let Some(packing) = self.packing(ty) => self.packed_with_bits(bits, ty, packing),
             (Shape::Vector { element, .. }, _) => self.split_lanes(bits, element, ty),

@@ -29,7 +29,8 @@ use stoac_passes::machine::MachineTarget;
 
 use crate::inline::Syntax;
 
-/// An instruction set: the two ends of the machine passes.
+/// An instruction set: the two ends of the machine passes. `select` wraps [`stoac_isel::select`];
+/// `encode` and `print` wrap this module's functions of those names, which take an [`Emitter`].
 pub trait Isa: MachineTarget {
     fn select(
         &self,

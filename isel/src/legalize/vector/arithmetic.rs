@@ -105,7 +105,7 @@ impl Builder<'_> {
     }
 
     /// All ones in each lane that is negative as an integer.
-    pub fn lane_signs(&mut self, vector: Node) -> Node {
+    pub(crate) fn lane_signs(&mut self, vector: Node) -> Node {
         let vector = self.retype(vector, self.dag.ty(vector).of_ints());
         let zero = self.uniform(vector, 0);
         self.lanewise(Op::LanesGreater, zero, vector)

@@ -39,7 +39,7 @@ impl Builder<'_> {
         self.constant_lanes(self.dag.ty(like), |_| bits)
     }
 
-    pub fn broadcast(&mut self, scalar: Node) -> Node {
+    pub(crate) fn broadcast(&mut self, scalar: Node) -> Node {
         let ty = self.dag.ty(scalar).vector();
         match self.dag.op(scalar) {
             Op::Const => {

@@ -14,7 +14,7 @@ use crate::{Builder, Extension, Node, Op, Operation, Ty, Val};
 
 impl Builder<'_> {
     /// A mask, from registers with lanes of any width.
-    pub fn mask_of(&mut self, ty: Type, registers: &[Node]) -> Val {
+    pub(crate) fn mask_of(&mut self, ty: Type, registers: &[Node]) -> Val {
         let packing = self.packing(ty).expect("a mask");
         let resized = self.resize_lanes(registers.into(), packing.lanes, packing.ty, Fill::Mask);
         let mask = self.vector_of(ty, &resized);
