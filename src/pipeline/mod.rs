@@ -88,7 +88,7 @@ impl Options {
 pub enum Purpose {
     /// [`compile`]. Types are measured as the target measures them.
     Compile,
-    /// [`print`] or [`check`]. Names are kept, and a module with a data layout may be for any target.
+    /// [`print()`] or [`check`]. Names are kept, and a module with a data layout may have any target.
     Print,
 }
 
@@ -187,7 +187,7 @@ pub fn print(module: &Module, options: &Options, profile: &mut Profile) -> Resul
     Ok(text)
 }
 
-/// Does what [`print`] does, short of printing.
+/// Does what [`print()`] does, short of printing.
 pub fn check(module: &Module, options: &Options, profile: &mut Profile) -> Result<(), Failure> {
     on_workers(module, options, profile, |worker, id| worker.read(id).map(|_| None::<()>)).map(drop)
 }

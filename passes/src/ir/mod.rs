@@ -1,8 +1,8 @@
 //! The optimiser: passes over IR, the table that names them, and the sweeps that run them.
 //!
-//! A function pass takes a [`Context`]. It finds its function tidy: every block is reachable
+//! A function pass takes a `Context`. It finds its function tidy: every block is reachable
 //! (but for those that only a `blockaddress` keeps), every phi has one input for each edge, and
-//! no operand is forwarded. It need not leave it so; see [`edit`].
+//! no operand is forwarded. It need not leave it so; see `edit`.
 
 mod address;
 mod alias;

@@ -5,7 +5,7 @@
 //! later, by any thread, through [`Decoder`].
 //!
 //! There are three layers of parser, each of which dereferences to the one below: a
-//! [`Cursor`](cursor::Cursor) reads tokens, a [`Parser`] whatever needs only the module, and a
+//! [`Cursor`] reads tokens, a [`Parser`] whatever needs only the module, and a
 //! [`ValueParser`] whatever goes into a function. They recurse at most [`MAX_NESTING`] deep.
 
 mod attributes;

@@ -1,7 +1,7 @@
 //! The optimising register allocator: a global plan, and a local sweep that follows it.
 //!
 //! 1. [`liveness`] gives every value its live range, with holes.
-//! 2. [`coalesce`] joins values that should share a register into webs.
+//! 2. [`mod@coalesce`] joins values that should share a register into webs.
 //! 3. [`plan`] hands out registers, to the heaviest webs first. A web that fits nowhere is split:
 //!    it keeps a register between the calls and loops that want it ([`survey`]).
 //! 4. [`sweep`] walks the code forwards, knowing what each register holds. It meets the operands'
