@@ -20,7 +20,7 @@ pub enum ErrorKind {
     Invalid,
     /// The input or the options need something that stoac lacks. LLVM may compile it.
     Unsupported,
-    /// The system did not provide something, such as a thread.
+    /// The system did not provide something, such as a thread or a temporary file.
     System,
     /// A bug in stoac. Other modules can still be compiled.
     Internal,
@@ -48,10 +48,14 @@ impl Location {
 impl Error {
     pub(crate) fn new(failure: &Failure, source: &[u8]) -> Self {
         let (kind, cause, offset) = match &failure.cause {
-            Cause::Input(error) if error.is_unsupported() => {
-                (ErrorKind::Unsupported, error.message(), error.origin().offset())
+            Cause::Input(error) => {
+                let kind = match error {
+                    _ if error.is_unsupported() => ErrorKind::Unsupported,
+                    _ if error.is_system() => ErrorKind::System,
+                    _ => ErrorKind::Invalid,
+                };
+                (kind, error.message(), error.origin().offset())
             }
-            Cause::Input(error) => (ErrorKind::Invalid, error.message(), error.origin().offset()),
             Cause::Bug(message) => (ErrorKind::Internal, &**message, None),
         };
         let message = match &failure.global {

@@ -23,6 +23,8 @@ impl Origin {
 
 /// Starts the message of a refusal of valid input, so that it stays one when more is appended.
 const UNSUPPORTED: &str = "unsupported: ";
+/// Likewise, for a fault of the machine.
+const SYSTEM: &str = "system failure: ";
 
 /// Why a module is malformed or unsupported. Boxed, so that a `Result` stays small.
 #[derive(Clone, Debug)]
@@ -40,6 +42,12 @@ impl Error {
         Self::new(format!("{UNSUPPORTED}{what}"))
     }
 
+    /// For when the input may be fine, and the machine fails us.
+    #[cold]
+    pub fn system(what: impl fmt::Display) -> Self {
+        Self::new(format!("{SYSTEM}{what}"))
+    }
+
     /// Places the error, unless it already has a place.
     #[cold]
     pub fn at(mut self, origin: Origin) -> Self {
@@ -51,6 +59,10 @@ impl Error {
 
     pub fn is_unsupported(&self) -> bool {
         self.message().starts_with(UNSUPPORTED)
+    }
+
+    pub fn is_system(&self) -> bool {
+        self.message().starts_with(SYSTEM)
     }
 
     pub fn message(&self) -> &str {

@@ -6,7 +6,6 @@ use std::path::{self, Path, PathBuf};
 
 use stoac_ir::inspect::{PassInfo, Requests};
 use stoac_isel::Search;
-use stoac_targets::Syntax;
 
 use super::{ALL, Arguments, BACK_END, Command, Flag, Form, choice, set};
 use crate::cli::files::{beside, is_standard_stream};
@@ -131,15 +130,6 @@ pub(super) const FLAGS: &[Flag] = &[
         help: "Name those files P.FUNCTION.dot",
         form: Form::Value("P", |to, value| {
             set(&mut to.options.inspection.dag_prefix, Some(value.into()))
-        }),
-    },
-    Flag {
-        name: "x86-asm-syntax",
-        commands: BACK_END,
-        help: "The syntax of x86 assembly text (default att)",
-        form: Form::Value("att|intel", |to, value| {
-            let syntaxes = [("att", Syntax::Usual), ("intel", Syntax::Intel)];
-            set(&mut to.options.output.syntax, choice(value, &syntaxes)?)
         }),
     },
     Flag {

@@ -11,6 +11,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use stoac_targets::Syntax;
+
 use crate::pipeline::{self, FileType, Pipeline, Relocation};
 pub use running::{BatchFlags, byte_count};
 
@@ -119,6 +121,15 @@ const FLAGS: &[Flag] = &[
             let types =
                 [("asm", FileType::Assembly), ("obj", FileType::Object), ("null", FileType::Null)];
             set(&mut to.options.output.file_type, choice(value, &types)?)
+        }),
+    },
+    Flag {
+        name: "x86-asm-syntax",
+        commands: BACK_END,
+        help: "The syntax of x86 assembly text (default att)",
+        form: Form::Value("att|intel", |to, value| {
+            let syntaxes = [("att", Syntax::Usual), ("intel", Syntax::Intel)];
+            set(&mut to.options.output.syntax, choice(value, &syntaxes)?)
         }),
     },
     Flag {

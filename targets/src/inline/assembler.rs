@@ -28,7 +28,9 @@ impl Assembler {
     /// The object file.
     pub fn run(&self, source: &[u8]) -> Result<Vec<u8>> {
         self.try_each(source).unwrap_or_else(|error| {
-            Err(Error::new(format!("cannot run an assembler for the module's assembly: {error}")))
+            Err(Error::system(format!(
+                "cannot run an assembler for the module's assembly: {error}"
+            )))
         })
     }
 
@@ -46,8 +48,7 @@ impl Assembler {
                 [self.llvm_flags, &["-filetype=obj"]].concat(),
             ),
         ];
-        let mut message =
-            "the module has assembly, which needs GNU as or llvm-mc on the PATH".to_string();
+        let mut refusal = Error::unsupported("assembly, without GNU as or llvm-mc on the PATH");
         for (names, flags) in kinds {
             for name in names {
                 let mut command = Command::new(&name);
@@ -62,10 +63,11 @@ impl Assembler {
                 let complaints = String::from_utf8_lossy(&outcome.stderr);
                 let is_error = |line: &&str| line.to_lowercase().contains("error");
                 let lines: Vec<_> = complaints.lines().filter(is_error).take(LINES_SHOWN).collect();
-                message = format!("{name} rejects the module's assembly: {}", lines.join("; "));
+                let reasons = lines.join("; ");
+                refusal = Error::new(format!("{name} rejects the module's assembly: {reasons}"));
                 break;
             }
         }
-        Ok(Err(Error::new(message)))
+        Ok(Err(refusal))
     }
 }

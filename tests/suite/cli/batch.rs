@@ -92,6 +92,17 @@ fn an_output_that_cannot_be_written_costs_only_itself() {
 }
 
 #[test]
+fn a_module_is_not_blamed_for_a_missing_assembler_or_temporary_folder() {
+    let folder = Folder::new("module asm \"a: ret\"");
+    for (variable, kind) in [("PATH", "unsupported"), ("TMPDIR", "system")] {
+        let mut command = folder.command("build in.ll --out-dir out --report -");
+        let ran = output(command.env(variable, folder.path("absent")));
+        let report = serde_json::from_slice(&ran.stdout).unwrap();
+        assert_eq!(column(&report, "error")[0]["kind"], kind);
+    }
+}
+
+#[test]
 fn mistakes_are_refused_before_anything_is_written() {
     let folder = Folder::new(MODULE);
     for name in ["a/x.ll", "b/x.ll", "c/x.ll", "c/x.bc", "d/x.o/y.ll", "none/x.c", "object.o"] {
