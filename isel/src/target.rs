@@ -22,8 +22,9 @@ pub struct Capabilities {
     pub hard_float: bool,
     /// There are registers of 16 bytes. `legalize/vector` says what it takes to compute in them.
     pub vectors: bool,
-    /// The calling convention has vector registers of over 16 bytes, which selection does not.
+    /// Other compilers pass the vectors of over `shared_vector_bits` otherwise than selection does.
     pub passes_wide_vectors: bool,
+    pub shared_vector_bits: u32,
     pub long_double: FloatKind,
     pub stack_align: Align,
     /// The types at which `Compare` knows the overflow conditions.
@@ -57,6 +58,7 @@ impl Capabilities {
             hard_float: false,
             vectors: false,
             passes_wide_vectors: false,
+            shared_vector_bits: 128,
             long_double: FloatKind::Double,
             stack_align,
             overflow: TySet::EMPTY,

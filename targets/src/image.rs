@@ -1,10 +1,13 @@
 //! Puts a file together in parallel, from runs of bytes at known offsets.
 //!
-//! The memory starts as zeros that the system has not yet backed, so gaps cost nothing.
+//! The memory starts as zeros that the system has not yet backed, so gaps cost none of it.
 
 use rayon::prelude::*;
+use stoac_ir::{Error, Result};
 
 const MAX_SIZE: u64 = 1 << 32;
+/// An alignment or an array of zeros takes a few bytes of input, however large it is.
+const MAX_FILLER: u64 = 512 << 20;
 /// How much of the file one task fills.
 const STRIPE: usize = 1 << 17;
 
@@ -18,12 +21,15 @@ enum Content<'a> {
 pub(crate) struct Image<'a> {
     /// Start, end and content. They do not overlap, and none is empty.
     runs: Vec<(u64, u64, Content<'a>)>,
+    /// The size of the runs that are copied. The rest of the file is filler.
+    copied: u64,
 }
 
 impl<'a> Image<'a> {
     pub fn copy(&mut self, offset: u64, bytes: &'a [u8]) {
         if !bytes.is_empty() {
             self.runs.push((offset, offset + bytes.len() as u64, Content::Bytes(bytes)));
+            self.copied += bytes.len() as u64;
         }
     }
 
@@ -33,10 +39,17 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// `None` if the file would be too large.
-    pub fn finish(self) -> Option<Vec<u8>> {
+    pub fn finish(self) -> Result<Vec<u8>> {
         let size = self.runs.iter().map(|run| run.1).max().unwrap_or(0);
-        let mut file = vec![0; (size <= MAX_SIZE).then_some(size)? as usize];
+        if size > self.copied + MAX_FILLER {
+            return Err(Error::unsupported(format_args!(
+                "an object file that stores more than {} MiB of zeros and padding",
+                MAX_FILLER >> 20
+            )));
+        } else if size > MAX_SIZE {
+            return Err(Error::unsupported("an output of more than 4 GiB"));
+        }
+        let mut file = vec![0; size as usize];
         let mut runs_of = vec![Vec::new(); file.len().div_ceil(STRIPE)];
         for run in &self.runs {
             let stripes = run.0 as usize / STRIPE..(run.1 as usize).div_ceil(STRIPE);
@@ -56,6 +69,6 @@ impl<'a> Image<'a> {
                 }
             }
         });
-        Some(file)
+        Ok(file)
     }
 }

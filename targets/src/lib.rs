@@ -19,6 +19,7 @@ mod macho;
 mod piece;
 mod plan;
 mod prologue;
+mod restrictions;
 mod symbols;
 mod target;
 mod unwind;

@@ -11,6 +11,7 @@ use stoac_isel::Relocation;
 
 use crate::debug::{self, Debug};
 use crate::piece::{Class, Group, Piece, Placement, Ref};
+use crate::restrictions::Restrictions;
 use crate::symbols::Symbols;
 use crate::target::{Arch, Format};
 use crate::{Syntax, Target, assembly, code, coff, data, elf, function, inline, macho, unwind};
@@ -51,6 +52,7 @@ pub struct Plan<'a> {
     relocation: Relocation,
     /// The members of `llvm.used`.
     retained: HashSet<GlobalId>,
+    pub(crate) restrictions: Restrictions<'a>,
     /// Attachments that change what the linker does with a section.
     linker_tags: [Name; 2],
 }
@@ -64,6 +66,7 @@ const REFUSED_FLAGS: &[&str] = &[
     "branch-target-enforcement",
     "cf-protection-branch",
     "cf-protection-return",
+    "cfguard",
     "function_return_thunk_extern",
     "guarded-control-stack",
     "kcfi",
@@ -99,6 +102,7 @@ impl<'a> Plan<'a> {
             options,
             relocation,
             retained: data::retained(module)?,
+            restrictions: Restrictions::new(module, target),
             linker_tags: [module.names.intern(b"associated"), module.names.intern(b"exclude")],
         })
     }
@@ -122,6 +126,7 @@ impl<'a> Plan<'a> {
         scratch: &mut Scratch,
         profile: &mut Profile,
     ) -> Result<Piece> {
+        self.restrictions.check_function(function, machine)?;
         self.piece(function.id, || match machine.assemblies.is_empty() {
             true => function::encode(self, function, machine, scratch, profile),
             false => function::encode_with_assembly(self, function, machine, scratch, profile),

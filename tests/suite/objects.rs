@@ -103,6 +103,11 @@ fn symbols(path: &Path) -> Symbols {
 
 /// The symbols of the object, which GNU as and llvm-mc must give too.
 fn compile(module: &str, flags: &[&str]) -> Symbols {
+    compile_with(module, flags, None)
+}
+
+/// With an `objection`, llvm-mc must fail with that instead.
+fn compile_with(module: &str, flags: &[&str], objection: Option<&str>) -> Symbols {
     let folder = TempDir::new().unwrap();
     let path = |name| folder.path().join(name);
     fs::write(path("in.ll"), module).unwrap();
@@ -111,10 +116,16 @@ fn compile(module: &str, flags: &[&str]) -> Symbols {
     }
     let ours = symbols(&path("in.o"));
     let x86_64 = Target::runnable().into_iter().find(|target| target.name == "x86_64");
-    let gnu = x86_64.map(|target| (target.cc(), ["-c", "-xassembler"]));
-    let llvm = optional("llvm-mc-22").map(|it| (it, ["-filetype=obj", "-triple=x86_64-linux-gnu"]));
-    for (mut assembler, flags) in gnu.into_iter().chain(llvm) {
-        succeed(assembler.args(flags).arg(path("in.s")).arg("-o").arg(path("theirs.o"))).unwrap();
+    let gnu = x86_64.map(|target| (target.cc(), ["-c", "-xassembler"], None));
+    let llvm_flags = ["-filetype=obj", "-triple=x86_64-linux-gnu"];
+    let llvm = optional("llvm-mc-22").map(|it| (it, llvm_flags, objection));
+    for (mut assembler, flags, objection) in gnu.into_iter().chain(llvm) {
+        let ran = succeed(assembler.args(flags).arg(path("in.s")).arg("-o").arg(path("theirs.o")));
+        if let Some(objection) = objection {
+            assert!(ran.unwrap_err().contains(objection));
+            continue;
+        }
+        ran.unwrap();
         let theirs = symbols(&path("theirs.o"));
         for name in ours.keys().chain(theirs.keys()).filter(|&name| name != "_GLOBAL_OFFSET_TABLE_")
         {
@@ -154,16 +165,30 @@ fn each_global_can_have_its_own_section() {
 }
 
 #[test]
-fn only_an_object_holds_every_name() {
+fn odd_names_survive_in_assembly_text() {
+    check("names.ll", &[]);
+}
+
+#[test]
+fn llvm_mc_refuses_the_names_that_only_gnu_as_gets_right() {
+    for module in [
+        r#"@"a,b" = weak global ptr @"a,b""#,
+        r#"@a = global i8 1, section "quote\22 backslash\5C newline\0A""#,
+        "$\"q\\22\" = comdat any\n@\"q\\22\" = linkonce_odr global i8 1, comdat, section \"s\"",
+    ] {
+        assert_eq!(compile_with(module, &[], Some("needs GNU as")).len(), 1);
+    }
+}
+
+#[test]
+fn only_an_object_holds_a_symbol_with_a_newline() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("in.ll");
-    for name in ["a,b", "%rax", "a@b", "a\\0Ab"] {
-        fs::write(&path, format!("@\"{name}\" = global i8 1")).unwrap();
-        succeed(stoac().args(["llc", "-filetype=obj"]).arg(&path)).unwrap();
-        assert!(symbols(&path.with_extension("o")).contains_key(&name.replace("0A", "n")));
-        let refusal = succeed(stoac().arg("llc").arg(&path)).unwrap_err();
-        assert!(refusal.contains("a name that assembly text cannot hold"), "{refusal}");
-    }
+    fs::write(&path, r#"@"a\0Ab" = global i8 1"#).unwrap();
+    succeed(stoac().args(["llc", "-filetype=obj"]).arg(&path)).unwrap();
+    assert!(symbols(&path.with_extension("o")).contains_key(r"a\nb"));
+    let refusal = succeed(stoac().arg("llc").arg(&path)).unwrap_err();
+    assert!(refusal.contains("a name that assembly text cannot hold"), "{refusal}");
 }
 
 #[test]

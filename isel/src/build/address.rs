@@ -9,9 +9,6 @@ use stoac_ir::{
 use super::wishes::Protection;
 use crate::{Builder, Extension, Node, Op, Pointer, Relocation, Ty, Val};
 
-/// The smallest array of characters that plain `ssp` protects.
-const PROTECTED_BYTES: u64 = 8;
-
 impl Builder<'_> {
     pub(super) fn global_address(&mut self, id: GlobalId, ty: Type) -> Val {
         let global = &self.module.globals[id];
@@ -86,7 +83,7 @@ impl Builder<'_> {
             return Ok(Val { ty, node: self.grow_stack(count, size, align) });
         };
         let bytes = u32::try_from(size.saturating_mul(count)).ok().filter(|&bytes| bytes < 1 << 31);
-        let bytes = bytes.ok_or_else(|| Error::unsupported("a stack frame of over 2 GiB"))?;
+        let bytes = bytes.ok_or_else(|| Error::unsupported("a stack frame of more than 1 GiB"))?;
         let is_buffer =
             self.entry.guard.is_some() && (count > 1 || self.holds_array(element, false));
         // Each allocation has an address of its own.
@@ -139,7 +136,8 @@ impl Builder<'_> {
             let Some(ty) = pending.pop() else { return false };
             match self.module.types.kind(ty) {
                 TypeKind::Array { element, len } => {
-                    if !of_characters || (element == Type::I8 && len >= PROTECTED_BYTES) {
+                    if !of_characters || (element == Type::I8 && len >= self.wishes.protected_bytes)
+                    {
                         return true;
                     }
                     pending.push(element);

@@ -1,7 +1,7 @@
 //! Calls of intrinsics.
 
 use smallvec::SmallVec;
-use stoac_ir::{Align, Error, Intrinsic, IntrinsicRef, Result, Type, TypeKind, Value};
+use stoac_ir::{Align, CallSite, Error, Intrinsic, IntrinsicRef, Result, Type, TypeKind, Value};
 
 use crate::{Builder, Condition, Extension, Node, Op, Operation, Pointer, Ty, Val};
 
@@ -26,6 +26,12 @@ impl Builder<'_> {
         let IntrinsicRef { id, name } = function.imm(callee);
         if id == VaEnd || ((LifetimeStart..=FakeUse).contains(&id) && ty == Type::VOID) {
             return Ok(());
+        }
+        if matches!(id, Trap | UbsanTrap | DebugTrap) {
+            let attrs = self.module.function_attrs(function.imm::<CallSite>(inst).attrs);
+            if attrs.string("trap-func-name").is_some_and(|name| !name.is_empty()) {
+                return Err(Error::unsupported("the attribute 'trap-func-name'"));
+            }
         }
         if matches!(id, EhUnwindInit | EhSjljSetjmp | EhSjljLongjmp)
             && let Some(asm) = self.target.intrinsic_assembly(id)

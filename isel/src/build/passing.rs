@@ -112,19 +112,23 @@ impl Builder<'_> {
         }
     }
 
-    /// Refuses to pass a value where code from elsewhere would look in registers of over 16 bytes.
+    /// Refuses to pass a value that code from elsewhere would look for in other places.
     /// The calls of a local function are all ours, and agree with it.
     pub(super) fn check_wide_vectors(&self, callee: Option<GlobalId>, ty: Type) -> Result<()> {
         let is_local = |id| self.module.globals[id].linkage.is_local();
+        let shared = self.caps.shared_vector_bits;
         match self.shape(ty) {
             _ if callee.is_some_and(is_local) => Ok(()),
             Shape::Aggregate => (0..self.member_count(ty))
                 .try_for_each(|at| self.check_wide_vectors(callee, self.member_type(ty, at))),
             Shape::Vector { element, lanes }
                 if self.bits(element) <= 64
-                    && lanes.next_power_of_two() * self.bits(element).max(8) > 128 =>
+                    && lanes.next_power_of_two() * self.bits(element).max(8) > shared =>
             {
-                Err(Error::unsupported("passing a vector in ymm or zmm registers"))
+                Err(Error::unsupported(match shared {
+                    0 => "passing a vector for a processor without SSE2",
+                    _ => "passing a vector in ymm or zmm registers",
+                }))
             }
             _ => Ok(()),
         }

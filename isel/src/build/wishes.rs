@@ -7,6 +7,7 @@ const REFUSED: &[Attr] = &[
     Attr::FnRetThunkExtern,
     Attr::PresplitCoroutine,
     Attr::SafeStack,
+    Attr::SanitizeMemtag,
     Attr::ShadowCallStack,
     Attr::SpeculativeLoadHardening,
 ];
@@ -21,9 +22,14 @@ const REFUSED_STRINGS: &[&str] = &[
     "no_caller_saved_registers",
     "patchable-function",
     "patchable-function-entry",
+    "patchable-function-prefix",
     "split-stack",
+    "xray-instruction-threshold",
     "zero-call-used-regs",
 ];
+
+/// How far apart every target's probes are.
+const PAGE_BYTES: u64 = 4096;
 
 /// Which locals earn a function the stack protector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,6 +50,8 @@ pub(super) enum FramePointer {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Wishes {
     pub(super) protection: Protection,
+    /// The smallest array of characters that plain `ssp` protects.
+    pub(super) protected_bytes: u64,
     pub(super) frame_pointer: FramePointer,
     pub(super) probes: bool,
     pub(super) no_red_zone: bool,
@@ -65,6 +73,10 @@ impl Wishes {
         {
             return Err(Error::unsupported(format_args!("the function attribute '{name}'")));
         }
+        let number = |key| str::from_utf8(attrs.string(key)?).ok()?.parse::<u64>().ok();
+        if number("stack-probe-size").is_some_and(|bytes| bytes < PAGE_BYTES) {
+            return Err(Error::unsupported("stack probes that are less than a page apart"));
+        }
         let levels = [
             (Attr::SspReq, Protection::Always),
             (Attr::SspStrong, Protection::AnyLocals),
@@ -75,6 +87,7 @@ impl Wishes {
                 .iter()
                 .find(|level| attrs.has(level.0))
                 .map_or(Protection::Never, |it| it.1),
+            protected_bytes: number("stack-protector-buffer-size").unwrap_or(8),
             frame_pointer: match attrs.string("frame-pointer") {
                 Some(b"all" | b"reserved") => FramePointer::Always,
                 Some(b"non-leaf" | b"non-leaf-no-reserve") => FramePointer::IfItCalls,

@@ -23,14 +23,17 @@ use stoac_ir::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AArch64 {
     is_windows: bool,
-    /// Those of a function that names none of its own.
-    features: Features,
+    /// What `-mattr` turns on and off, whatever a function says.
+    added: Features,
+    removed: Features,
 }
 
 impl AArch64 {
     /// From `-mattr`. Every processor runs the code for ARMv8.0, so `-mcpu` changes nothing.
     pub fn new(is_windows: bool, features: &str) -> Result<Self> {
-        Ok(Self { is_windows, features: Features::empty().with(features)? })
+        let (added, removed) =
+            (Features::empty().with(features)?, !Features::all().with(features)?);
+        Ok(Self { is_windows, added, removed })
     }
 }
 

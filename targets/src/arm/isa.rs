@@ -26,7 +26,8 @@ impl Arm {
         if !matches!(cpu, "" | "generic" | "krait") && !cpu.starts_with("cortex-a") {
             return Err(Error::unsupported(format!("the processor '{cpu}'")));
         }
-        select::check_features(features).map(|()| Self::default().with(features))
+        select::check_features(features)?;
+        Ok(Self { has_neon: false, forced_neon: super::says_neon(features) })
     }
 }
 

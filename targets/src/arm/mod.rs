@@ -20,13 +20,23 @@ mod tests;
 pub(crate) struct Arm {
     /// No code uses NEON, but LLVM passes vectors otherwise when it may.
     has_neon: bool,
+    /// What `-mattr` says of that, whatever a function says.
+    forced_neon: Option<bool>,
 }
 
 impl Arm {
-    /// Applies a list such as `+neon,-thumb-mode`.
+    /// Applies a function's list, such as `+neon,-thumb-mode`.
     fn with(self, features: &str) -> Self {
-        let last = features.split(',').rfind(|&it| matches!(it, "+neon" | "-neon" | "-fpregs"));
-        let is_soft = features.split(',').any(|it| it == "+soft-float");
-        Self { has_neon: !is_soft && last.map_or(self.has_neon, |it| it == "+neon") }
+        let has_neon = self.forced_neon.or(says_neon(features)).unwrap_or(false);
+        Self { has_neon: has_neon && !is_soft(features), ..self }
     }
+}
+
+fn is_soft(features: &str) -> bool {
+    features.split(',').any(|it| it == "+soft-float")
+}
+
+fn says_neon(features: &str) -> Option<bool> {
+    let last = features.split(',').rfind(|&it| matches!(it, "+neon" | "-neon" | "-fpregs"));
+    if is_soft(features) { Some(false) } else { last.map(|it| it == "+neon") }
 }

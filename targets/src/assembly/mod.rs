@@ -1,8 +1,9 @@
-//! Assembly text for ELF, as both GNU as and llvm-mc read it. Pieces are printed in parallel.
+//! Assembly text for ELF, as both GNU as and llvm-mc read it, but for a few odd names.
+//! Pieces are printed in parallel.
 
 mod names;
 
-pub(crate) use names::{FunctionSpelling, is_writable_symbol, spell};
+pub(crate) use names::{FunctionSpelling, spell};
 
 use object::elf::*;
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use stoac_ir::hash::{HashMap, HashSet};
 use stoac_ir::store::Column;
 use stoac_ir::{Error, GlobalId, GlobalKind, Linkage, Result, Visibility};
 
-use self::names::{is_writable, write_string};
+use self::names::{has_stand_in, is_declarable, is_writable, spell_declared, write_string};
 use crate::Plan;
 use crate::code::RelocationKind;
 use crate::elf::sections::{self, Section, group_name, is_deduplicated};
@@ -29,6 +30,10 @@ macro_rules! put {
 pub(crate) use put;
 
 const BYTES_PER_LINE: usize = 64;
+
+/// Goes before a line that llvm-mc would silently take for something else.
+const NEEDS_GNU: &[u8] =
+    b"\t.ifndef\t.gasversion.\n\t.error\t\"this name needs GNU as\"\n\t.endif\n";
 
 struct Printer<'a> {
     plan: &'a Plan<'a>,
@@ -60,7 +65,7 @@ pub(crate) fn write(plan: &Plan, pieces: &[Piece]) -> Result<Vec<u8>> {
         image.copy(offset, part);
         offset += part.len() as u64;
     }
-    image.finish().ok_or_else(|| Error::unsupported("more than 4 GiB of assembly text"))
+    image.finish()
 }
 
 fn namesakes(sections: &Column<SectionId, Section>) -> HashSet<SectionId> {
@@ -127,7 +132,8 @@ impl Printer<'_> {
                 chunk.name.filter(|&name| name != Ref::DebugStrings),
                 defines.then_some(Ref::Global(id)),
                 (defines && self.plan.binds_locally(id)).then_some(Ref::Own(id)),
-                in_function.then_some(Ref::Chunk(id, number)),
+                (in_function || defines && has_stand_in(self.plan, id))
+                    .then_some(Ref::Chunk(id, number)),
             ];
             labels.into_iter().flatten().for_each(|label| self.label(out, label));
             if is_code {
@@ -144,9 +150,14 @@ impl Printer<'_> {
         let section = &self.sections[id];
         let mut name = Vec::new();
         section.write_name(self.plan, &mut name);
-        out.extend_from_slice(b"\t.section\t");
         let numbered = section.owner.is_some() && !is_writable(&name);
-        write_word(out, if numbered { &section.stem } else { &name })?;
+        let name = if numbered { &*section.stem } else { &name };
+        let group = section.group.map(|group| group_name(self.plan, group));
+        if needs_escapes(name) || group.as_deref().is_some_and(needs_escapes) {
+            out.extend_from_slice(NEEDS_GNU);
+        }
+        out.extend_from_slice(b"\t.section\t");
+        write_escaped_word(out, name)?;
         let letters = [
             (SHF_ALLOC, b'a'),
             (SHF_EXECINSTR, b'x'),
@@ -171,9 +182,9 @@ impl Printer<'_> {
         if section.entry_size != 0 {
             put!(out, ",{}", section.entry_size);
         }
-        if let Some(group) = section.group {
+        if let Some((group, name)) = section.group.zip(group) {
             out.push(b',');
-            write_word(out, &group_name(self.plan, group))?;
+            write_escaped_word(out, &name)?;
             if is_deduplicated(self.plan, group) {
                 out.extend_from_slice(b",comdat");
             }
@@ -203,7 +214,8 @@ impl Printer<'_> {
             Some(log2) => [".byte", ".short", ".long", ".quad"][log2 as usize],
             None => ".uleb128",
         };
-        self.directive(out, directive, fixup.target);
+        put!(out, "\t{directive}\t");
+        spell(self.plan, out, fixup.target);
         if fixup.field == Field::Code(RelocationKind::TlsBlockOffset) {
             out.extend(machine(self.plan).block_offset_suffix.bytes());
         }
@@ -225,10 +237,14 @@ impl Printer<'_> {
         if piece.alias.is_some() {
             let offset = definition.place.offset.wrapping_sub(base.place.offset) as i64;
             let own = self.plan.binds_locally(id).then_some(Ref::Own(id));
+            let base_label = match has_stand_in(self.plan, definition.base) {
+                true => Ref::Chunk(definition.base, 0),
+                false => Ref::Global(definition.base),
+            };
             for name in own.into_iter().chain([Ref::Global(id)]) {
                 self.directive(out, ".set", name);
                 out.push(b',');
-                spell(self.plan, out, Ref::Global(definition.base));
+                spell(self.plan, out, base_label);
                 put!(out, "{offset:+}\n");
             }
         }
@@ -260,18 +276,32 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// The attributes of the symbols that are used here and defined elsewhere.
+    /// The attributes of the symbols that are used here and defined elsewhere, and the stand-ins.
     fn declarations(&self, pieces: &[Piece]) -> Result<Vec<u8>> {
         let used = referenced(self.plan.module, pieces);
         let mut out = Vec::new();
-        for (id, global) in self.plan.module.globals.iter() {
-            if used[id] && self.layout.definition(id).is_none() {
-                let weak = (global.linkage == Linkage::ExternWeak).then_some(".weak");
-                self.binding(&mut out, id, weak).map_err(|error| self.layout.blame(id, error))?;
+        for (id, global) in self.plan.module.globals.iter().filter(|it| used[it.0]) {
+            let (is_defined, stands_in) =
+                (self.layout.definition(id).is_some(), has_stand_in(self.plan, id));
+            if !is_defined {
+                let binding = match global.linkage {
+                    Linkage::ExternWeak => Some(".weak"),
+                    _ => stands_in.then_some(".globl"),
+                };
+                self.binding(&mut out, id, binding).map_err(|it| self.layout.blame(id, it))?;
                 if global.tls.is_some() {
                     self.directive(&mut out, ".type", Ref::Global(id));
                     put!(&mut out, ",{}tls_object\n", machine(self.plan).type_sign);
                 }
+            }
+            if stands_in {
+                // To llvm-mc it would mean this definition, even if the linker chooses another.
+                out.extend_from_slice(if is_defined { NEEDS_GNU } else { b"" });
+                out.extend_from_slice(b"\t.weakref\t");
+                spell(self.plan, &mut out, Ref::Global(id));
+                out.push(b',');
+                spell_declared(self.plan, &mut out, Ref::Global(id));
+                out.push(b'\n');
             }
         }
         Ok(out)
@@ -279,7 +309,9 @@ impl Printer<'_> {
 
     fn binding(&self, out: &mut Vec<u8>, id: GlobalId, binding: Option<&str>) -> Result<()> {
         let global = &self.plan.module.globals[id];
-        check_name(self.plan, id)?;
+        if !global.linkage.is_local() && !is_declarable(self.plan.symbols.name(id)) {
+            return Err(unwritable());
+        }
         let visibility = match global.visibility {
             Visibility::Default => None,
             Visibility::Hidden => Some(".hidden"),
@@ -292,24 +324,23 @@ impl Printer<'_> {
         Ok(())
     }
 
-    /// Starts a line with a directive and its first operand.
+    /// Starts a line with a directive and the symbol that it is about.
     fn directive(&self, out: &mut Vec<u8>, directive: &str, operand: Ref) {
         out.push(b'\t');
         out.extend_from_slice(directive.as_bytes());
         out.push(b'\t');
-        spell(self.plan, out, operand);
+        spell_declared(self.plan, out, operand);
     }
 
     fn label(&self, out: &mut Vec<u8>, label: Ref) {
-        spell(self.plan, out, label);
+        spell_declared(self.plan, out, label);
         out.extend_from_slice(b":\n");
     }
 }
 
-/// Refuses a symbol that the linker must see, and that text cannot name.
+/// Refuses a symbol that needs a stand-in, for the formats that have none.
 pub(crate) fn check_name(plan: &Plan, id: GlobalId) -> Result<()> {
-    let is_local = plan.module.globals[id].linkage.is_local();
-    if is_local || is_writable_symbol(plan.symbols.name(id)) { Ok(()) } else { Err(unwritable()) }
+    if has_stand_in(plan, id) { Err(unwritable()) } else { Ok(()) }
 }
 
 /// A chunk's bytes and zeros, with its fields as `field` writes them.
@@ -344,6 +375,21 @@ pub(crate) fn write_word(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
     let plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.".contains(byte));
     let quote: &[u8] = if plain && !matches!(name, [] | [b'0'..=b'9', ..]) { b"" } else { b"\"" };
     [quote, name, quote].iter().for_each(|part| out.extend_from_slice(part));
+    Ok(())
+}
+
+fn needs_escapes(name: &[u8]) -> bool {
+    name.iter().any(|byte| byte.is_ascii_control() || b"\"\\".contains(byte))
+}
+
+/// As [`write_word`], for ELF, where GNU as reads such a name as a string.
+fn write_escaped_word(out: &mut Vec<u8>, name: &[u8]) -> Result<()> {
+    match name {
+        _ if name.contains(&0) => return Err(unwritable()),
+        _ if needs_escapes(name) => write_string(out, name),
+        _ if is_writable(name) => write_word(out, name)?,
+        _ => out.extend([b"\"", name, b"\""].concat()),
+    }
     Ok(())
 }
 

@@ -2,6 +2,9 @@
 //!
 //! The labels that are made here start with `.L$`, which no private symbol does. Mach-O has `L$`,
 //! and `l$` for those that its linker must see.
+//!
+//! Assemblers take fewer names in an operand than in a declaration. So a symbol with an odd name
+//! goes by a number, which in ELF a `.weakref` ties to the name that the linker sees.
 
 use std::cell::RefCell;
 
@@ -17,16 +20,26 @@ use crate::inline::Syntax;
 use crate::piece::Ref;
 use crate::target::Format;
 
-/// Whether a name can be written, between quotes if need be. Assemblers disagree on escapes in
-/// names, and take an `@` for the start of a modifier.
+/// Whether a name can be an operand, between quotes if need be. Assemblers disagree on escapes
+/// there, and take an `@` for the start of a modifier.
 pub(super) fn is_writable(name: &[u8]) -> bool {
     name != b"." && !name.iter().any(|byte| byte.is_ascii_control() || b"\"\\@".contains(byte))
 }
 
 /// Even between quotes, GNU as takes `%rax` for a register, and ends its search for a modifier at
 /// a comma or a semicolon.
-pub(crate) fn is_writable_symbol(name: &[u8]) -> bool {
+fn is_writable_symbol(name: &[u8]) -> bool {
     is_writable(name) && !name.starts_with(b"%") && !name.iter().any(|byte| b",;".contains(byte))
+}
+
+/// Whether a declaration in ELF can hold a name. GNU as has no escape for a newline in one.
+pub(super) fn is_declarable(name: &[u8]) -> bool {
+    name != b"." && !name.iter().any(|byte| b"\0\n".contains(byte))
+}
+
+/// Whether operands name a symbol that the linker sees by a number.
+pub(super) fn has_stand_in(plan: &Plan, id: GlobalId) -> bool {
+    !plan.module.globals[id].linkage.is_local() && !is_writable_symbol(plan.symbols.name(id))
 }
 
 fn is_plain(byte: &u8) -> bool {
@@ -35,8 +48,15 @@ fn is_plain(byte: &u8) -> bool {
 
 fn write_name(out: &mut Vec<u8>, prefix: &[u8], name: &[u8]) {
     let starts_well = !prefix.is_empty() || !matches!(name, [] | [b'0'..=b'9' | b'$', ..]);
-    let quote: &[u8] = if starts_well && name.iter().all(is_plain) { b"" } else { b"\"" };
-    [quote, prefix, name, quote].iter().for_each(|part| out.extend_from_slice(part));
+    if starts_well && name.iter().all(is_plain) {
+        return [prefix, name].iter().for_each(|part| out.extend_from_slice(part));
+    }
+    out.push(b'"');
+    for &byte in prefix.iter().chain(name) {
+        out.extend(b"\"\\".contains(&byte).then_some(b'\\'));
+        out.push(byte);
+    }
+    out.push(b'"');
 }
 
 /// What starts the labels that only the assembler sees, and those of a thing of their own.
@@ -44,7 +64,6 @@ fn prefixes(plan: &Plan) -> (&'static str, &'static str) {
     if plan.target.format() == Format::MachO { ("L", "l") } else { (".L", ".L") }
 }
 
-/// A local symbol may have any name, so one that cannot be written is given a number.
 fn write_global(plan: &Plan, out: &mut Vec<u8>, id: GlobalId) {
     let (name, global) = (plan.symbols.name(id), &plan.module.globals[id]);
     let (renamed, (_, kept)) = (name.len() != global.name.len(), prefixes(plan));
@@ -53,10 +72,18 @@ fn write_global(plan: &Plan, out: &mut Vec<u8>, id: GlobalId) {
             write_name(out, b".L", name);
         }
         Linkage::Private => put!(out, "{kept}$g{}", id.0),
-        Linkage::Internal if !is_writable_symbol(name) || name.starts_with(b".L") => {
+        linkage if !is_writable_symbol(name) || linkage.is_local() && name.starts_with(b".L") => {
             put!(out, "{kept}$g{}", id.0);
         }
         _ => write_name(out, b"", name),
+    }
+}
+
+/// As [`spell`], where ELF's text defines or describes a symbol.
+pub(super) fn spell_declared(plan: &Plan, out: &mut Vec<u8>, target: Ref) {
+    match target {
+        Ref::Global(id) if has_stand_in(plan, id) => write_name(out, b"", plan.symbols.name(id)),
+        _ => spell(plan, out, target),
     }
 }
 

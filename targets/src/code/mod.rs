@@ -17,9 +17,9 @@ pub(crate) use patterns::Patterns;
 pub(crate) use relax::{Jump, JumpForm};
 pub(crate) use walk::{Emitter, Jumps};
 
-use stoac_ir::Result;
 use stoac_ir::machine::{MachineFunction, PReg};
 use stoac_ir::profile::Profile;
+use stoac_ir::{AttrSet, Result};
 use stoac_isel::Request;
 use stoac_passes::machine::MachineTarget;
 
@@ -55,6 +55,12 @@ pub trait Isa: MachineTarget {
         watched: &[u32],
         spelling: &dyn Spelling,
     ) -> EncodedFunction;
+
+    /// The widest vector that other compilers pass as we do, to a function with these attributes.
+    /// `None` if they pass all alike.
+    fn shared_vector_bits(&self, _: &AttrSet) -> Option<u32> {
+        None
+    }
 
     fn dwarf(&self) -> &'static DwarfFrame;
 

@@ -79,7 +79,7 @@ pub(crate) fn write(plan: &Plan, mut pieces: Vec<Piece>) -> Result<Vec<u8>> {
     sections.ids().for_each(|id| image.copy(offsets[id][1], relocations[id].as_flattened()));
     image.copy(end, &symbols.bytes);
     image.copy(end + symbols.bytes.len() as u64, &symbols.strings);
-    image.finish().ok_or_else(too_large)
+    image.finish()
 }
 
 fn file_header(is_big: bool, sections: u32, symbols_at: u32, symbols: u32) -> Vec<u8> {

@@ -112,6 +112,10 @@ impl<'a> Evaluator<'a> {
             let id = constants.as_global(value).map(|id| self.plan.symbols.canonical(id));
             id.ok_or_else(|| Error::unsupported("the address of an intrinsic"))
         };
+        let taken = |value| {
+            let id = global(value)?;
+            self.plan.restrictions.check_address(id).map(|()| Ref::Global(id))
+        };
         let address = |target, stub| Ok(Sum { target: Some(target), stub, ..Sum::default() });
         let (op, args) = (constants.op(value), constants.args(value));
         match op {
@@ -119,11 +123,9 @@ impl<'a> Evaluator<'a> {
             Opcode::Int | Opcode::Float => {
                 return Ok(u128::from(constants.imm::<u64>(value)).into());
             }
-            Opcode::Global | Opcode::Intrinsic => {
-                return address(Ref::Global(global(value)?), false);
-            }
-            Opcode::NoCfi => return address(Ref::Global(global(args[0])?), false),
-            Opcode::DsoLocalEquivalent => return address(Ref::Global(global(args[0])?), true),
+            Opcode::Global | Opcode::Intrinsic => return address(taken(value)?, false),
+            Opcode::NoCfi => return address(taken(args[0])?, false),
+            Opcode::DsoLocalEquivalent => return address(taken(args[0])?, true),
             Opcode::BlockAddress => {
                 return address(Ref::Label(global(args[0])?, constants.imm::<Name>(value)), false);
             }

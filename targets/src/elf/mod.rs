@@ -269,7 +269,7 @@ impl Object<'_> {
                 relocation_offsets[section] += entries.len() as u64;
             }
         }
-        image.finish().ok_or_else(|| Error::unsupported("an object file of more than 4 GiB"))
+        image.finish()
     }
 
     /// Returns the content of all the groups, and its offset.

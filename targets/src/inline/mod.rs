@@ -18,7 +18,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use rayon::prelude::*;
 use stoac_ir::machine::{MachineFunction, Opcode};
 use stoac_ir::profile::Profile;
-use stoac_ir::{Align, Function, Result};
+use stoac_ir::{Align, Error, Function, Result};
 
 use crate::code::Spelling;
 use crate::{Piece, Plan, Scratch, function};
@@ -111,6 +111,8 @@ pub(crate) fn prepare(
 const SECTION_PREFIX: &str = ".text.inline.";
 /// Follows each template. What an assembler puts after it, such as literals, cannot be spliced.
 const END_MARK: &str = "the end.";
+/// The padding before a template is made of instructions, which are kept in memory.
+const MAX_ALIGN: Align = Align::of_size(1 << 16);
 
 /// Encodes the functions that wait. False if the module has to go through text instead.
 pub(crate) fn splice(plan: &Plan, pieces: &mut [Piece]) -> Result<bool> {
@@ -130,6 +132,9 @@ pub(crate) fn splice(plan: &Plan, pieces: &mut [Piece]) -> Result<bool> {
     let Some(codes) = object.and_then(|object| plain_code(&object, count)) else {
         return Ok(false);
     };
+    if codes.iter().any(|code| code.0 > MAX_ALIGN) {
+        return Err(Error::unsupported("an alignment of over 64 KiB in inline assembly"));
+    }
     let mut codes = codes.into_iter();
     for waiting in pieces.iter_mut().flat_map(|piece| &mut piece.waiting) {
         for ((index, _), code) in waiting.templates.drain(..).zip(&mut codes) {

@@ -109,8 +109,10 @@ pub(crate) fn write(plan: &Plan, mut pieces: Vec<Piece>) -> Result<Vec<u8>> {
     for (index, piece) in pieces.iter_mut().enumerate() {
         object.relocate(index, piece).map_err(|error| object.layout.blame(piece.id, error))?;
     }
-    let file = (end < 1 << 31).then(|| object.assemble(&pieces, ends, groups)).flatten();
-    file.ok_or_else(|| Error::unsupported("a Mach-O object of 2 GiB or more"))
+    if end >= 1 << 31 {
+        return Err(Error::unsupported("a Mach-O object of 2 GiB or more"));
+    }
+    object.assemble(&pieces, ends, groups)
 }
 
 impl Object<'_> {
@@ -305,7 +307,7 @@ impl Object<'_> {
     }
 
     /// `ends` are those of the sections in the file, and of all.
-    fn assemble(&self, pieces: &[Piece], ends: [u64; 2], groups: [u32; 3]) -> Option<Vec<u8>> {
+    fn assemble(&self, pieces: &[Piece], ends: [u64; 2], groups: [u32; 3]) -> Result<Vec<u8>> {
         let (encoder, nsects) = (self.encoder, self.ids().count() as u32);
         let commands = encoder.segment_command_size(nsects)
             + encoder.symtab_command_size()

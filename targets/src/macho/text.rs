@@ -1,12 +1,12 @@
 //! Assembly text for Mach-O.
 
 use rayon::prelude::*;
-use stoac_ir::{Error, GlobalId, Linkage, Result, Visibility};
+use stoac_ir::{GlobalId, Linkage, Result, Visibility};
 
 use super::sections::{self, POINTERS, Section, Sections, ZEROS};
 use super::{check_field, debug_offset, is_local, is_weak};
 use crate::Plan;
-use crate::assembly::{is_writable_symbol, put, spell, write_data};
+use crate::assembly::{check_name, put, spell, write_data};
 use crate::layout::{Layout, Place, SectionId};
 use crate::piece::{Chunk, Class, Field, Fixup, Piece, Ref, referenced};
 
@@ -38,10 +38,8 @@ pub(crate) fn write(plan: &Plan, mut pieces: Vec<Piece>) -> Result<Vec<u8>> {
         let is_defined = printer.layout.definition(id).is_some();
         if global.linkage.is_local() || !(is_defined || used[id]) {
             continue;
-        } else if !is_writable_symbol(plan.symbols.name(id)) {
-            let error = "a name that assembly text cannot hold (an object file can)";
-            return Err(printer.layout.blame(id, Error::unsupported(error)));
         }
+        check_name(plan, id).map_err(|error| printer.layout.blame(id, error))?;
         let directives = [
             (".globl", is_defined),
             (".private_extern", is_defined && global.visibility == Visibility::Hidden),

@@ -1,5 +1,9 @@
 //! The extensions that code may use, from a processor's name and a list such as `+popcnt,-bmi`.
 
+use stoac_ir::{Error, Result};
+
+use super::Mode;
+
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Features: u32 {
@@ -62,16 +66,21 @@ const UNUSED: &[(&str, &str)] = &[
     ("sse4a", "sse3"),
 ];
 
+/// How the features begin that promise something which the code would silently lack.
+const REFUSED: &[&str] =
+    &["+harden-sls", "+lvi-", "+reserve-", "+retpoline", "+seses", "+soft-float"];
+
+/// Their code uses SSE2 all the same.
+const BEFORE_SSE2: &str = "\
+    i386 i486 i586 i686 pentium pentium-mmx pentiumpro pentium-pro pentium2 pentium-ii pentium3 \
+    pentium3m pentium-iii pentium-iii-no-xmm-regs k6 k6-2 k6-3 athlon athlon-tbird athlon-4 \
+    athlon-xp athlon-mp geode lakemont c3 c3-2 winchip-c6 winchip2";
+
 /// Processors, after their features. One of these may be a processor of an earlier row.
 /// A `_` in a name is read as `-`.
 const PROCESSORS: &[(&str, &str)] = &[
-    (
-        "sse2",
-        "generic x86-64 k8 opteron athlon64 athlon-fx i386 i486 i586 i686 pentium pentium-mmx \
-         pentiumpro pentium-pro pentium2 pentium-ii pentium3 pentium3m pentium-iii \
-         pentium-iii-no-xmm-regs pentium-m pentium4 pentium4m pentium-4 k6 k6-2 k6-3 athlon \
-         athlon-tbird athlon-4 athlon-xp athlon-mp geode lakemont c3 c3-2 winchip-c6 winchip2",
-    ),
+    ("sse2", BEFORE_SSE2),
+    ("sse2", "generic x86-64 k8 opteron athlon64 athlon-fx pentium-m pentium4 pentium4m pentium-4"),
     ("sse3", "k8-sse3 opteron-sse3 athlon64-sse3 yonah prescott pentium-4-sse3"),
     ("sse3 cx16", "nocona"),
     ("nocona ssse3", "core2 core-2-duo-ssse3"),
@@ -114,6 +123,24 @@ impl Features {
         let (features, _) =
             PROCESSORS.iter().find(|(_, names)| names.split(' ').any(|known| known == name))?;
         Some(Self::of_words(features))
+    }
+
+    /// Refuses a list that our code would not honour.
+    pub fn check(mode: Mode, list: &str) -> Result<()> {
+        // Without the x87, i386 returns floats in general registers.
+        let is_refused = |name: &&str| {
+            REFUSED.iter().any(|start| name.starts_with(start))
+                || (mode, *name) == (Mode::Bits32, "-x87")
+        };
+        list.split(',').find(is_refused).map_or(Ok(()), |name| {
+            Err(Error::unsupported(format_args!("the feature '{}'", name.escape_debug())))
+        })
+    }
+
+    /// Whether other compilers find no SSE2 in this processor and this list.
+    pub fn lack_sse2(cpu: &str, list: &str) -> bool {
+        let cpu = cpu.replace('_', "-");
+        BEFORE_SSE2.split(' ').any(|old| old == cpu) && !NOTHING.with(list).contains(Self::SSE2)
     }
 
     /// Applies a list such as `+sse4.2,-popcnt` from left to right. Enabling a feature enables

@@ -2,8 +2,8 @@
 
 use stoac_ir::machine::{Head, Inst, MachineFunction, RegisterFile, StackSlot};
 use stoac_ir::profile::Profile;
-use stoac_ir::{Error, Result};
-use stoac_isel::Request;
+use stoac_ir::{AttrSet, Error, Result};
+use stoac_isel::{Request, Target};
 use stoac_passes::machine::MachineTarget;
 
 use super::intel;
@@ -18,7 +18,9 @@ impl X86 {
     pub(crate) fn new(mode: Mode, cpu: &str, features: &str) -> Result<Self> {
         let of_cpu = if cpu.is_empty() { Some(Features::BASELINE) } else { Features::of_cpu(cpu) };
         let of_cpu = of_cpu.ok_or_else(|| Error::unsupported(format!("the processor '{cpu}'")))?;
-        Ok(Self { mode, is_darwin: false, features: of_cpu.with(features) })
+        Features::check(mode, features)?;
+        let (added, removed) = (Features::empty().with(features), !Features::all().with(features));
+        Ok(Self { mode, is_darwin: false, features: of_cpu, added, removed })
     }
 }
 
@@ -101,6 +103,11 @@ impl Isa for X86 {
             Mode::Bits32 if self.is_darwin => &inline::DARWIN,
             Mode::Bits32 => &inline::BITS_32,
         }
+    }
+
+    fn shared_vector_bits(&self, attrs: &AttrSet) -> Option<u32> {
+        let caps = self.capabilities(attrs).ok()?;
+        caps.passes_wide_vectors.then_some(caps.shared_vector_bits)
     }
 
     fn dwarf(&self) -> &'static DwarfFrame {

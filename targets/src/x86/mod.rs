@@ -46,6 +46,9 @@ impl Mode {
 pub struct X86 {
     pub mode: Mode,
     pub is_darwin: bool,
-    /// Those of a function that names none of its own.
+    /// Those of a function that names no processor.
     pub features: Features,
+    /// What `-mattr` turns on and off, whatever a function says.
+    pub added: Features,
+    pub removed: Features,
 }

@@ -8,7 +8,7 @@ use stoac_ir::machine::{
 
 use super::registers::{RBP, RBX, RSP, xmm};
 use super::row::{Access, Facts, Kind, bits};
-use super::{Features, Form, Mode, Op, X86, segment};
+use super::{Form, Mode, Op, X86, segment};
 use crate::code::reference::{self, Compared, Plain, SYMBOL};
 use crate::code::{Isa, Position, Spelling, Symbol};
 use crate::elf::machine::x86_64_relocation;
@@ -158,8 +158,7 @@ fn addresses(mode: Mode) -> Vec<Memory> {
 }
 
 fn compare(mode: Mode, triple: &str) -> Option<Compared> {
-    let (isa, function) =
-        (X86 { mode, is_darwin: false, features: Features::all() }, Cases::new(mode).function);
+    let (isa, function) = (X86::new(mode, "", "").unwrap(), Cases::new(mode).function);
     assert!(function.insts.bound() > 20_000);
     reference::compare(&isa, function, triple, mode == Mode::Bits64)
 }
@@ -190,7 +189,7 @@ fn the_table_agrees_with_llvm_in_32_bit_mode() {
 
 /// Each assembler must make the same object from either syntax.
 fn compare_syntaxes(mode: Mode, triple: &str, gnu_flag: &str) {
-    let isa = X86 { mode, is_darwin: false, features: Features::all() };
+    let isa = X86::new(mode, "", "").unwrap();
     let function = reference::in_one_block(Cases::new(mode).function);
     let [usual, intel] = [&Plain as &dyn Spelling, &PlainIntel]
         .map(|spelling| isa.print(&function, &[], spelling).bytes);

@@ -69,8 +69,11 @@ pub(super) fn assign_argument(assignment: &mut Assignment, leaf: &Leaf, is_windo
         return assignment.locations.push(Location::Copy(offset));
     }
     let (mut ty, count) = pieces(leaf);
-    for (attr, reg) in [(Attr::StructRet, RESULT_ADDRESS), (Attr::Nest, STATIC_CHAIN)] {
-        if leaf.attrs.has(attr) && leaf.parts == [Ty::I64] && leaf.count == 1 {
+    // With `inreg`, the address of the result is an argument like any other.
+    let is_result = leaf.attrs.has(Attr::StructRet) && !leaf.attrs.has(Attr::InReg);
+    for (applies, reg) in [(is_result, RESULT_ADDRESS), (leaf.attrs.has(Attr::Nest), STATIC_CHAIN)]
+    {
+        if applies && leaf.parts == [Ty::I64] && leaf.count == 1 {
             return assignment.locations.push(Location::Register(ty, reg));
         }
     }

@@ -8,10 +8,6 @@ use crate::x86::{Features, X86};
 
 const ALWAYS: Features = Features::empty();
 
-/// How the features begin that promise something which the code would silently lack.
-const REFUSED: &[&str] =
-    &["+harden-sls", "+lvi-", "+reserve-", "+retpoline", "+seses", "+soft-float"];
-
 const NATIVE: &[(&[Op], TySet, Features)] = &[
     (&[Add, Sub, Mul, And, Or, Xor, Shl, LShr, AShr, RotL, RotR, Compare], TySet::INTS, ALWAYS),
     (
@@ -61,16 +57,13 @@ pub(super) fn of(target: &X86, attrs: &AttrSet) -> Result<Capabilities> {
     let text = |key| attrs.string(key).map(String::from_utf8_lossy);
     // A processor that we do not know has at least what its list of features says.
     let of_cpu = text("target-cpu").and_then(|name| Features::of_cpu(&name));
-    let features = of_cpu.map_or(target.features, |known| known | target.features);
-    let features = features.with(&text("target-features").unwrap_or_default());
+    let wanted = text("target-features").unwrap_or_default();
+    let features =
+        (of_cpu.unwrap_or(target.features).with(&wanted) - target.removed) | target.added;
     if !features.contains(Features::SSE2) || text("use-soft-float").is_some_and(|it| it == "true") {
         return Err(Error::unsupported("x86 without SSE2"));
     }
-    let wanted = text("target-features").unwrap_or_default();
-    let is_refused = |name: &&str| REFUSED.iter().any(|start| name.starts_with(start));
-    if let Some(name) = wanted.split(',').find(is_refused) {
-        return Err(Error::unsupported(format_args!("the feature '{}'", name.escape_debug())));
-    }
+    Features::check(target.mode, &wanted)?;
     let word = Ty::holding(u32::from(target.mode.pointer_bytes()) * 8);
     let mut caps = Capabilities::new(word, Align::of_size(16));
     (caps.hard_float, caps.vectors, caps.long_double) = (true, true, FloatKind::X87);
@@ -80,6 +73,12 @@ pub(super) fn of(target: &X86, attrs: &AttrSet) -> Result<Capabilities> {
     }
     caps.add(&[MulHighS, MulHighU], TySet::of(&[word]));
     super::vector::declare(&mut caps, features);
+    if word == Ty::I32
+        && !target.added.contains(Features::SSE2)
+        && text("target-cpu").is_some_and(|cpu| Features::lack_sse2(&cpu, &wanted))
+    {
+        (caps.passes_wide_vectors, caps.shared_vector_bits) = (true, 0);
+    }
     caps.allow(LOADING, Abilities::LOADS);
     caps.allow(MODIFYING, Abilities::LOADS | Abilities::MODIFIES);
     Ok(caps)
