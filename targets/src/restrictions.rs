@@ -5,7 +5,8 @@
 use stoac_ir::hash::{HashMap, HashSet};
 use stoac_ir::machine::{Anchor, MachineFunction};
 use stoac_ir::{
-    CallConv, Error, Function, Global, GlobalId, GlobalKind, Module, Opcode, Result, Type, TypeKind,
+    CallConv, Error, Function, Global, GlobalId, GlobalKind, Intrinsic, Module, Opcode, Result,
+    Type, TypeKind,
 };
 
 use crate::Target;
@@ -49,9 +50,21 @@ impl<'a> Restrictions<'a> {
         if self.never_called.is_empty() && self.only_called.is_empty() {
             return Ok(());
         }
-        // Selection has left out the calls that a constant condition guards.
+        // Selection has left out the blocks that nothing leads to.
         let insts = machine.layout.iter().flat_map(|&block| machine.insts_of(block));
         let named: HashSet<_> = insts.map(|&inst| machine.insts.address[inst].anchor).collect();
+        // LLVM would answer these even without optimisation, and drop the calls that they guard.
+        let has_queries = function.values.slots.ids().any(|value| {
+            function.op(value).is_call()
+                && matches!(
+                    function.intrinsic(value),
+                    Some(Intrinsic::IsConstant | Intrinsic::ObjectSize)
+                )
+        });
+        let is_excused = |id| {
+            let attrs = self.module.function_attrs(self.module.globals[id].attrs);
+            !named.contains(&Anchor::Global(id)) || has_queries && attrs.string(FORBIDDEN).is_some()
+        };
         for user in function.values.slots.ids() {
             let op = function.op(user);
             if op.is_debug() || op == Opcode::BlockAddress {
@@ -60,9 +73,7 @@ impl<'a> Restrictions<'a> {
             for (index, &arg) in function.args(user).iter().enumerate() {
                 let Some(id) = function.as_global(arg) else { continue };
                 let checked = match (op, index, self.never_called.get(&id)) {
-                    (Opcode::Call | Opcode::Invoke, 0, Some(error))
-                        if named.contains(&Anchor::Global(id)) =>
-                    {
+                    (Opcode::Call | Opcode::Invoke, 0, Some(error)) if !is_excused(id) => {
                         Err(error.clone())
                     }
                     (Opcode::Call | Opcode::Invoke, 0, _) => Ok(()),
