@@ -19,7 +19,7 @@ mod print;
 mod select;
 mod target;
 
-pub use build::{Builder, Choice};
+pub use build::{Builder, Choice, check_callee};
 pub use dag::*;
 pub use fold::Search;
 pub use legalize::{Extension, Operation, Packing, Pointer, Shape, Shuffle, Val};

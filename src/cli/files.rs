@@ -154,7 +154,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// As [`write`], but a file that already holds `bytes` only gets a new time. File systems are far
+/// As [`write()`], but a file that already holds `bytes` only gets a new time. File systems are far
 /// slower at replacing a file than at reading it.
 pub fn refresh(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let is_current = fs::metadata(path)

@@ -11,8 +11,6 @@ use stoac_ir::{
 
 use crate::Target;
 
-/// Attributes of a callee that ask its callers for something that they would silently lack.
-const REFUSED_CALLEES: &[&str] = &["aarch64_pstate_sm_enabled", "no_callee_saved_registers"];
 /// The attribute `error` of C. Its value is the message.
 const FORBIDDEN: &str = "dontcall-error";
 
@@ -96,8 +94,7 @@ fn objection(module: &Module, callee: &Global) -> Option<Error> {
             "a call of {name}, which is marked '{FORBIDDEN}': {reason}"
         )));
     }
-    let key = REFUSED_CALLEES.iter().find(|key| attrs.string(key).is_some())?;
-    Some(Error::unsupported(format_args!("a call of a function with the attribute '{key}'")))
+    stoac_isel::check_callee(attrs).err()
 }
 
 fn has_own_convention(module: &Module, target: &Target, function: &Global) -> bool {

@@ -75,6 +75,9 @@ impl Builder<'_> {
         }
         // A direct call also has the attributes of its callee, unless it is of another type.
         let global = function.as_global(callee).map(|id| &module.globals[id]);
+        if global.is_none() {
+            super::check_callee(&module.attr_sets[attrs.function])?;
+        }
         let declared = global.map_or(attrs, |global| &module.attr_lists[global.attrs]);
         let is_miscast =
             LazyCell::new(|| global.is_some_and(|it| !has_type(module, function, inst, it.ty)));

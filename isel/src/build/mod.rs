@@ -22,6 +22,7 @@ mod wishes;
 
 pub use assembly::Choice;
 pub(crate) use wishes::Wishes;
+pub use wishes::check_callee;
 
 use std::fmt::Display;
 

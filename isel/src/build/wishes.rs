@@ -28,6 +28,16 @@ const REFUSED_STRINGS: &[&str] = &[
     "zero-call-used-regs",
 ];
 
+/// Attributes of a callee that ask its callers for something that they would silently lack.
+const REFUSED_CALLEES: &[&str] = &["aarch64_pstate_sm_enabled", "no_callee_saved_registers"];
+
+/// `attrs` are those of a function, or of a call through a pointer.
+pub fn check_callee(attrs: &AttrSet) -> Result<()> {
+    REFUSED_CALLEES.iter().find(|key| attrs.string(key).is_some()).map_or(Ok(()), |key| {
+        Err(Error::unsupported(format_args!("a call of a function with the attribute '{key}'")))
+    })
+}
+
 /// How far apart every target's probes are.
 const PAGE_BYTES: u64 = 4096;
 
