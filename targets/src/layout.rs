@@ -48,6 +48,8 @@ pub(crate) struct Definition {
     pub kind: GlobalKind,
     /// The position of the base's piece.
     pub piece: u32,
+    /// The linker may merge the base with an equal constant, and so move it within its section.
+    pub is_mergeable: bool,
 }
 
 /// What becomes of a fixup.
@@ -102,8 +104,10 @@ impl<'a> Layout<'a> {
             if let (Some(id), Some(&place)) = (piece.id.get(), layout.places.get(first)) {
                 let kind = plan.module.globals[id].kind;
                 let (size, base) = (piece.size, id);
+                let class = piece.chunks[0].placement.class;
+                let is_mergeable = matches!(class, Class::Strings { .. } | Class::Literals { .. });
                 layout.definitions[id] =
-                    Some(Definition { place, size, base, kind, piece: index as u32 });
+                    Some(Definition { place, size, base, kind, piece: index as u32, is_mergeable });
                 for &(label, position) in &piece.labels {
                     layout.named.insert(Ref::Label(id, label), place.plus(position.into()));
                 }
@@ -215,12 +219,29 @@ impl<'a> Layout<'a> {
         let target = self.is_final(fixup.target, in_data).then(|| self.place(fixup.target, here));
         match (target.flatten(), base) {
             (Some(target), Some(base)) if target.section == base.section => {
+                self.check_distance(fixup)?;
                 Ok(Resolved::Number(distance(target, base)))
             }
             (_, Some(base)) if base.section == here.section => {
                 Ok(Resolved::Relocation { relative: true, addend: distance(here, base) })
             }
             _ => Err(Error::unsupported("a difference of addresses in other sections")),
+        }
+    }
+
+    /// Refuses a distance within a section that the linker could change.
+    fn check_distance(&self, fixup: &Fixup) -> Result<()> {
+        let mergeable = |end| match end {
+            Ref::Global(id) | Ref::Own(id) => {
+                self.definitions[id].filter(|it| it.is_mergeable).map(|it| it.base)
+            }
+            _ => None,
+        };
+        match fixup.base.and_then(mergeable) {
+            base @ Some(_) if base != mergeable(fixup.target) => {
+                Err(Error::unsupported("a difference of constants that the linker may merge"))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -29,6 +29,8 @@ const MODULES: &[(&str, &str)] = &[
     ("define internal coldcc void @g(ptr %p) { call coldcc void @g(ptr @g) ret void }", "the address of @g"),
     ("define internal coldcc [1 x ptr] @g() { ret [1 x ptr] [ptr @g] }", "the address of @g"),
     ("define internal ptr @g(<8 x i32> %v) \"target-features\"=\"+avx\" { ret ptr @g }", "the address of @g"),
+    ("@a = private unnamed_addr constant [3 x i8] c\"no\\00\" @b = private unnamed_addr constant [2 x i8] c\"o\\00\"
+      @d = global i64 sub (i64 ptrtoint (ptr @b to i64), i64 ptrtoint (ptr @a to i64))", "may merge"),
     ("@g = global i8 0, code_model \"large\"", "code model"),
     ("!llvm.module.flags = !{!0} !0 = !{i32 1, !\"Code Model\", i32 4}", "code model"),
     ("!llvm.module.flags = !{!0} !0 = !{i32 1, !\"NumRegisterParameters\", i32 3}", "NumRegister"),

@@ -118,8 +118,10 @@ pub enum Clause {
 
 #[derive(Clone, Debug, Default)]
 pub struct Exceptions {
-    /// `NONE` for a function without landing pads.
+    /// `NONE` for a function that needs none.
     pub personality: GlobalId,
+    /// The personality is no known language's, so it may act on a frame without landing pads too.
+    pub is_custom: bool,
     /// Type descriptions; `NONE` catches everything.
     pub types: Vec<GlobalId>,
     /// An invoke's immediate is an index of this.

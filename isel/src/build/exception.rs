@@ -10,6 +10,17 @@ use stoac_ir::{Block, Error, Flags, Function, GlobalId, Opcode, ReadScratch, Res
 use super::call::Ending;
 use crate::{Builder, Extension, Node, Op, Shape, Ty, Val};
 
+/// Parts of the names of the personalities that do nothing in a frame without landing pads.
+const KNOWN_PERSONALITIES: &[&str] = &[
+    "__gxx_personality_",
+    "rust_eh_personality",
+    "__gcc_personality_",
+    "__objc_personality_",
+    "__gnat_eh_personality",
+    "__C_specific_handler",
+    "__CxxFrameHandler",
+];
+
 #[derive(Default)]
 pub(super) struct Scratch {
     /// Selector values, for the function's list of types.
@@ -67,7 +78,12 @@ impl Builder<'_> {
         let inst = function.insts(pad).find(|&inst| function.op(inst) == Opcode::LandingPad);
         let inst = inst.ok_or_else(|| Error::unsupported("funclet exceptions"))?;
         if self.machine.exceptions.personality.is_none() {
-            self.machine.exceptions.personality = self.personality()?;
+            let missing = "a function with a landing pad needs a personality function";
+            let personality = self.personality()?.ok_or_else(|| Error::new(missing))?;
+            if self.module.globals[personality].name.ends_with(b"_sj0") {
+                return Err(Error::unsupported("exceptions by setjmp and longjmp"));
+            }
+            self.machine.exceptions.personality = personality;
         }
         let mut clauses = Vec::new();
         for &clause in function.args(inst) {
@@ -88,17 +104,28 @@ impl Builder<'_> {
         Ok(Handler { clauses, cleanup: function.flags(inst).contains(Flags::CLEANUP) })
     }
 
-    fn personality(&mut self) -> Result<GlobalId> {
-        let missing = || Error::new("a function with a landing pad needs a personality function");
-        let deferred = self.module.globals[self.function.id].personality.ok_or_else(missing)?;
+    fn personality(&mut self) -> Result<Option<GlobalId>> {
+        let Some(deferred) = self.module.globals[self.function.id].personality else {
+            return Ok(None);
+        };
         let Scratch { constants, reading, .. } = &mut self.scratch.exceptions;
         constants.reset(self.function.id);
         let value = self.module.read_constant(deferred, constants, reading)?;
-        let id = named_global(constants, value).and_then(GlobalId::get).ok_or_else(missing)?;
-        if self.module.globals[id].name.ends_with(b"_sj0") {
-            return Err(Error::unsupported("exceptions by setjmp and longjmp"));
+        Ok(named_global(constants, value).and_then(GlobalId::get))
+    }
+
+    /// Once the body is built: keeps a personality that may act without any landing pad.
+    pub(super) fn keep_custom_personality(&mut self) -> Result<()> {
+        let id = match self.machine.exceptions.personality.get() {
+            None => self.personality()?,
+            found => found,
+        };
+        let Some(id) = id else { return Ok(()) };
+        let name = String::from_utf8_lossy(&self.module.globals[id].name);
+        if !KNOWN_PERSONALITIES.iter().any(|known| name.contains(known)) {
+            (self.machine.exceptions.personality, self.machine.exceptions.is_custom) = (id, true);
         }
-        Ok(id)
+        Ok(())
     }
 
     /// The selector value of a type's description.

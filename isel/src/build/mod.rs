@@ -139,7 +139,9 @@ impl<'a> Builder<'a> {
             }
         }
         self.finish_frame();
-        self.check_assembly_registers().map_err(|it| it.at(self.module.globals[function.id].origin))
+        let finished =
+            self.keep_custom_personality().and_then(|()| self.check_assembly_registers());
+        finished.map_err(|error| error.at(self.module.globals[function.id].origin))
     }
 
     /// Makes the function fail as unsupported. Until it does, the value that this gives will serve.

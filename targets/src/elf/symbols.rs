@@ -7,7 +7,7 @@ use object::write::elf::Sym;
 use rayon::prelude::*;
 use stoac_ir::hash::HashMap;
 use stoac_ir::store::Column;
-use stoac_ir::{Global, GlobalId, GlobalKind, Linkage, Result, Visibility};
+use stoac_ir::{Error, Global, GlobalId, GlobalKind, Linkage, Result, Visibility};
 
 use super::Object;
 use super::sections::group_name;
@@ -89,6 +89,10 @@ pub(super) fn build(
     builder.add_locals(pieces, &uses)?;
     builder.table.locals = builder.table.entries.len() as u32;
     builder.add_globals(pieces, &uses)?;
+    // A relocation of a 32-bit object has 24 bits for the number of its symbol.
+    if object.plan.target.pointer_size() == 4 && builder.table.entries.len() > 1 << 24 {
+        return Err(Error::unsupported("over 2^24 symbols in a 32-bit object"));
+    }
     Ok(builder.table)
 }
 

@@ -24,10 +24,10 @@ use crate::target::Format;
 const RELATIVE: u8 = DW_EH_PE_pcrel.0 | DW_EH_PE_sdata4.0;
 const INDIRECT: u8 = DW_EH_PE_indirect.0 | RELATIVE;
 
-/// The personality that a function needs: none, unless a call has a landing pad.
+/// The personality that a function needs: none, unless it is custom or a call has a landing pad.
 fn personality(plan: &Plan, code: &EncodedFunction) -> Option<GlobalId> {
-    let lands = code.call_sites.iter().any(|site| site.landing.is_some());
-    code.exceptions.personality.get().filter(|_| lands).map(|id| plan.symbols.canonical(id))
+    let acts = code.exceptions.is_custom || code.call_sites.iter().any(|it| it.landing.is_some());
+    code.exceptions.personality.get().filter(|_| acts).map(|id| plan.symbols.canonical(id))
 }
 
 fn personality_pointer(plan: &Plan, personality: GlobalId) -> Ref {
