@@ -192,8 +192,8 @@ pub trait Target {
     /// Adds the locations of the next result. If it does not fit, all results go through memory.
     fn assign_result(&self, assignment: &mut Assignment, leaf: &Leaf) -> bool;
 
-    /// The register in which a function gives back the address for its result, if it does.
-    fn result_address_register(&self) -> Option<PReg> {
+    /// The register in which a function gives back an `sret` parameter with these attributes.
+    fn result_address_register(&self, _: &AttrSet) -> Option<PReg> {
         None
     }
 
@@ -212,6 +212,11 @@ pub trait Target {
         true
     }
 
+    /// Whether a call of this function should become a jump, where it need not.
+    fn can_jump_to(&self, _callee: &Global, _: Relocation) -> bool {
+        true
+    }
+
     /// Moves a result to its [`Location::Special`]. The last one is given first.
     fn give_result(&self, _: &mut Builder, _result: Val) {
         unreachable!("the convention has no special locations")
@@ -221,7 +226,8 @@ pub trait Target {
         unreachable!("the convention has no special locations")
     }
 
-    /// The registers that may hold variable arguments, after those of the named ones.
+    /// The registers that may hold variable arguments, after those of the named ones, and any
+    /// others that a `musttail` call must pass on.
     fn variadic_registers(&self, named: &Assignment) -> SmallVec<[(Ty, PReg); 16]>;
 
     /// Saves those registers on entry, and gives a value for [`Target::start_variadic`].
@@ -297,6 +303,7 @@ pub trait Target {
     }
 
     /// An intrinsic of the target's own, or one that shared code leaves to it. `name` has no `llvm.`.
+    /// That of `read_register` ends with a blank and the register's.
     fn lower_intrinsic(&self, _: &mut Builder, name: &[u8], result: Type, _: &[Val])
     -> Option<Val>;
 

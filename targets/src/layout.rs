@@ -183,6 +183,13 @@ impl<'a> Layout<'a> {
         self.definitions[id]
     }
 
+    /// How far a defined global is from the start of its base.
+    pub fn alias_offset(&self, id: GlobalId) -> i64 {
+        let alias = self.definitions[id].expect("a defined global");
+        let base = self.definitions[alias.base].expect("a base is defined");
+        alias.place.offset.wrapping_sub(base.place.offset) as i64
+    }
+
     /// `None` unless this module defines `target` in a section.
     pub fn place(&self, target: Ref, here: Place) -> Option<Place> {
         let place = match target {

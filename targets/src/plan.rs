@@ -4,8 +4,8 @@ use stoac_ir::hash::HashSet;
 use stoac_ir::machine::MachineFunction;
 use stoac_ir::profile::Profile;
 use stoac_ir::{
-    ComdatKind, Error, Function, Global, GlobalId, GlobalKind, Linkage, Module, Name, Result,
-    Value, Visibility,
+    ComdatKind, Error, Function, Global, GlobalId, GlobalKind, Linkage, MetaValue, Module, Name,
+    Result, Value, Visibility,
 };
 use stoac_isel::Relocation;
 
@@ -205,6 +205,20 @@ impl<'a> Plan<'a> {
     pub(crate) fn source_name(&self) -> &[u8] {
         let path = self.module.source_filename.as_deref().unwrap_or(b"<stdin>");
         path.rsplit(|&byte| byte == b'/' || byte == 0).next().unwrap_or_default()
+    }
+
+    /// The words of `!llvm.linker.options`.
+    pub(crate) fn linker_options(&self) -> Result<Vec<&'a [u8]>> {
+        let mut words = Vec::new();
+        for &option in self.module.metadata.named("llvm.linker.options") {
+            for word in self.module.node(option)?.values() {
+                let MetaValue::String(word) = word else {
+                    return Err(Error::new("a linker option that is no string"));
+                };
+                words.push(&**word);
+            }
+        }
+        Ok(words)
     }
 
     pub(crate) fn is_text(&self) -> bool {

@@ -1,7 +1,7 @@
 ; Every way in which i386 code for Darwin finds an address.
 target triple = "i386-apple-darwin9"
 
-@format = private constant [12 x i8] c"%d %d %.1f\0A\00"
+@format = private constant [18 x i8] c"%d %d %.1f %.1Lf\0A\00"
 @numbers = global [3 x i32] [i32 1, i32 20, i32 300]
 @last = constant ptr getelementptr (i32, ptr @numbers, i32 2)
 @zero = internal global i32 0
@@ -58,6 +58,6 @@ loop:
   br i1 %done, label %end, label %loop
 end:
   %half = call double @scaled(double 3.0)
-  call i32 (ptr, ...) @printf(ptr @format, i32 %more, ptr @missing, double %half)
+  call i32 (ptr, ...) @printf(ptr @format, i32 %more, ptr @missing, double %half, x86_fp80 0xK4000A000000000000000)
   ret i32 0
 }

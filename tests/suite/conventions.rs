@@ -225,7 +225,7 @@ fn signature(generator: &mut Generator, number: usize, [callers, callees]: &mut 
         let sample = generator.sample(1);
         let ty = &sample.ty;
         // For i386, llc crashes on a lone scalar of 128 bits in memory.
-        if generator.random.u32(0..8) == 0 && !["{  }", "i128", "fp128"].contains(&&**ty) {
+        if generator.random.u32(0..8) == 0 && !["i128", "fp128"].contains(&&**ty) {
             let align = generator.pick(&[4, 8, 8, 16]);
             let copy = caller.value(format!("alloca {ty}, align {align}"));
             caller.run(format!("store {}, ptr {copy}, align 1", sample.typed()));

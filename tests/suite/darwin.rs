@@ -1,5 +1,6 @@
 //! Runs Mach-O objects under qemu, with the loader in `tests/darwin`.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -45,7 +46,7 @@ impl Loader {
 fn every_kind_of_address_is_reached() -> Checked {
     let Some(loader) = Loader::build() else { return Ok(()) };
     for flag in ["-O0", "-O2", "-relocation-model=static"] {
-        loader.check("tests/darwin/program.ll".as_ref(), flag, "654321 0 7.5\n")?;
+        loader.check("tests/darwin/program.ll".as_ref(), flag, "654321 0 7.5 2.5\n")?;
     }
     Ok(())
 }
@@ -73,5 +74,35 @@ fn exceptions_thread_locals_and_assembly_run_with_debug_information() -> Checked
             assert!(text(&dump("--name=handle")?.stdout).contains("runtime.cpp"), "{flags}");
         }
     }
+    Ok(())
+}
+
+#[test]
+fn debug_information_and_unwind_tables_suit_apples_tools() -> Checked {
+    const SOURCE: &str = "double sink;
+        __attribute__((noinline)) static void keep(double in_register) { sink = in_register; }
+        __attribute__((optnone)) void f(double x) { int local = x; keep(local); }";
+    let (Some(mut clang), Some(mut dump)) = (optional("clang-22"), optional("llvm-dwarfdump-22"))
+    else {
+        return Ok(());
+    };
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("in.c"), SOURCE).unwrap();
+    let flags = "--target=i386-apple-darwin11 -O2 -g -S -emit-llvm in.c";
+    succeed(clang.current_dir(&folder).args(flags.split(' ')))?;
+    let llc = || {
+        let mut llc = stoac();
+        llc.current_dir(&folder).args(["llc", "-O2", "in.ll"]);
+        llc
+    };
+    succeed(llc().arg("-filetype=obj"))?;
+    let dumped = succeed(dump.current_dir(&folder).args(["--debug-info", "--eh-frame", "in.o"]))?;
+    let (dumped, listing) = (text(&dumped.stdout), text(&succeed(llc().args(["-o", "-"]))?.stdout));
+
+    // Only the unwind tables exchange the numbers of esp and ebp.
+    assert!(dumped.contains("XMM0") && dumped.contains("DW_OP_breg5 EBP-"), "{dumped}");
+    // A repeated rule keeps the linker from deriving a compact entry.
+    assert_eq!(dumped.matches("DW_CFA_offset: EIP -4").count(), 2, "{dumped}");
+    assert_eq!(listing.matches(".cfi_startproc\n\t.cfi_offset 8, -4").count(), 2);
     Ok(())
 }

@@ -63,13 +63,29 @@ const BODIES: &[(&str, &str)] = &[
     ("alloca i8, i32 %x call void asm \"\", \"~{rbp}\"()", "takes rbp"),
 ];
 
+/// A triple, a module, and what the message holds.
+#[rustfmt::skip]
+const OTHER_TARGETS: &[(&str, &str, &str)] = &[
+    ("i686-linux-gnu", "@v = global i32 0 define i32 @f() naked { %v = load i32, ptr @v ret i32 %v }", "naked"),
+    ("i386-apple-darwin", "@v = global i16 0 @a = weak alias i8, getelementptr (i8, ptr @v, i32 1)", "weak alias"),
+    ("i386-apple-darwin", "!llvm.linker.options = !{!0} !0 = !{!\"-lz\"}", "linker.options"),
+    ("aarch64-linux-gnu", "define void @f() \"aarch64_inout_za\" { ret void }", "inout_za"),
+    ("aarch64-linux-gnu", "define void @f() \"aarch64-jump-table-hardening\" { ret void }", "hardening"),
+    ("aarch64-linux-gnu", "define void @f() \"target-features\"=\"+fix-cortex-a53-835769\" { ret void }", "835769"),
+    ("aarch64-w64-windows-gnu", "@v = global i8 1, section \"s\" define void @f() section \"s\" { ret void }", "writable"),
+    ("armv7-linux-gnueabi", "define void @f() \"target-features\"=\"+harden-sls-blr\" { ret void }", "harden-sls"),
+    ("armv7-linux-gnueabi", "define void @f() \"target-features\"=\"+read-tp-tpidrurw\" { ret void }", "tpidrurw"),
+];
+
+const X86_64: &str = "x86_64-linux-gnu";
+
 /// The message of a compilation without any assembler, unless it succeeds.
-fn refusal(module: &str) -> Option<String> {
+fn refusal(triple: &str, module: &str) -> Option<String> {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("in.ll"), module.replace(" !0 =", "\n!0 =")).unwrap();
     let mut llc = stoac();
     llc.current_dir(&folder).env("PATH", folder.path());
-    let ran = output(llc.args(["llc", "-mtriple=x86_64-linux-gnu", "-filetype=obj", "in.ll"]));
+    let ran = output(llc.args(["llc", "-mtriple", triple, "-filetype=obj", "in.ll"]));
     assert!(matches!(ran.status.code(), Some(0 | 1)), "{module}\n{}", text(&ran.stderr));
     (!ran.status.success()).then(|| text(&ran.stderr).lines().next().unwrap().into())
 }
@@ -80,10 +96,11 @@ fn function(body: &str) -> String {
 
 #[test]
 fn what_is_unsupported_is_named() {
-    let modules =
-        MODULES.iter().map(|&(module, name)| (module.replace(" define", "\ndefine"), name));
-    let cases = modules.chain(BODIES.iter().map(|&(body, name)| (function(body), name)));
-    let fault = |(module, name): (String, _)| match refusal(&module) {
+    let modules = MODULES.iter().map(|&(module, name)| (X86_64, module, name));
+    let cases = (modules.chain(OTHER_TARGETS.iter().copied()))
+        .map(|(triple, module, name)| (triple, module.replace(" define", "\ndefine"), name))
+        .chain(BODIES.iter().map(|&(body, name)| (X86_64, function(body), name)));
+    let fault = |(triple, module, name): (_, String, _)| match refusal(triple, &module) {
         Some(message) if message.contains(name) => None,
         message => Some(format!("{module}\nwanted {name:?}, got {message:?}\n")),
     };
@@ -95,9 +112,9 @@ fn what_is_unsupported_is_named() {
 fn only_real_templates_need_an_assembler() {
     let statement = |template| function(&format!("call void asm \"{template}\", \"r\"(i32 %x)"));
     for template in ["", "# $0", "/* ${0:q} */", ".p2align 5", "nop; int3"] {
-        assert_eq!(refusal(&statement(template)), None);
+        assert_eq!(refusal(X86_64, &statement(template)), None);
     }
     for module in [statement("inc $0"), "module asm \"a: ret\"".into()] {
-        assert!(refusal(&module).unwrap().contains("GNU as or llvm-mc on the PATH"));
+        assert!(refusal(X86_64, &module).unwrap().contains("GNU as or llvm-mc on the PATH"));
     }
 }

@@ -107,3 +107,16 @@ fn an_object_may_have_more_sections_and_relocations_than_16_bits_count() -> Chec
     assert_eq!((longest(1), longest(8)), (Some(COUNT), Some(COUNT)));
     Ok(())
 }
+
+#[test]
+fn objects_with_only_weak_symbols_and_one_file_name_link() -> Checked {
+    let Some(linker) = optional("lld-link-22") else { return Ok(()) };
+    let folder = TempDir::new().unwrap();
+    let folder = folder.path();
+    for name in ["a", "b"] {
+        let module = format!("source_filename = \"{name}/hook.c\"\n@hook = weak global i8 1");
+        fs::write(folder.join("in.ll"), module).unwrap();
+        run(folder, stoac(), &format!("llc -mtriple={TRIPLE} -filetype=obj in.ll -o {name}.o"))?;
+    }
+    run(folder, linker, "-lldmingw -dll -noentry -include:hook -out:both.dll a.o b.o").map(drop)
+}

@@ -139,8 +139,10 @@ impl Builder<'_> {
         let own_result = &self.module.attr_sets[own.result];
         // Linkers may turn a call of an undefined weak function into nothing, but not a jump.
         let callee = self.function.as_global(self.function.args(inst)[0]);
+        let callee = callee.map(|id| &self.module.globals[id]);
         let may_leave = self.is_returned(inst)
-            && callee.is_none_or(|id| self.module.globals[id].linkage != Linkage::ExternWeak)
+            && callee.is_none_or(|it| it.linkage != Linkage::ExternWeak)
+            && callee.is_none_or(|it| self.target.can_jump_to(it, self.options.relocation))
             && self.entry.guard.is_none()
             && self.entry.result_address.is_none()
             && self.target.clobbers(attrs.convention) == self.target.clobbers(own.convention)

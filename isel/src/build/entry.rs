@@ -23,6 +23,8 @@ pub(super) struct Entry {
     pub saved_variadic: Node,
     /// The `sret` parameter, or the hidden one.
     pub result_address: Node,
+    /// Where the function gives that back, if it does.
+    pub result_address_register: Option<PReg>,
     /// The slot of the stack protector's guard.
     pub guard: Option<Pointer>,
     /// The function has debug information.
@@ -107,12 +109,17 @@ impl<'a> Builder<'a> {
             plan.leaves.iter().map(receive).collect::<SmallVec<[Val; 8]>>().into_iter();
         if is_hidden {
             self.entry.result_address = leaves.next().expect("the hidden parameter").node;
+            self.entry.result_address_register =
+                self.target.result_address_register(&RESULT_ADDRESS);
         }
         for (index, &param) in function.params.iter().enumerate() {
             let value = self.join_leaves(function.ty(param), &mut leaves);
             self.define(param, value);
-            if module.attr_sets[attrs.param(index)].has(Attr::StructRet) {
+            let param_attrs = &module.attr_sets[attrs.param(index)];
+            if param_attrs.has(Attr::StructRet) {
                 self.entry.result_address = value.node;
+                self.entry.result_address_register =
+                    self.target.result_address_register(param_attrs);
             }
             if self.entry.is_described && value.ty.is_scalar() {
                 let leaf = &plan.leaves[first_leaves[index]];
@@ -191,12 +198,8 @@ impl<'a> Builder<'a> {
         }
         let mut transfer = self.new_transfer();
         transfer.imm = self.entry.named.popped.into();
-        if let (Some(address), Some(reg), true) = (
-            self.entry.result_address.get(),
-            self.target.result_address_register(),
-            inputs.is_empty(),
-        ) {
-            self.input(&mut transfer, address, reg);
+        if let Some(reg) = self.entry.result_address_register.filter(|_| inputs.is_empty()) {
+            self.input(&mut transfer, self.entry.result_address, reg);
         }
         for (node, location) in inputs {
             let Location::Register(_, reg) = location else {

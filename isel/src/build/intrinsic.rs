@@ -1,7 +1,12 @@
 //! Calls of intrinsics.
 
+use std::borrow::Cow;
+
 use smallvec::SmallVec;
-use stoac_ir::{Align, CallSite, Error, Intrinsic, IntrinsicRef, Result, Type, TypeKind, Value};
+use stoac_ir::{
+    Align, CallSite, Error, Intrinsic, IntrinsicRef, MetaValue, Opcode, Result, Type, TypeKind,
+    Value,
+};
 
 use crate::{Builder, Condition, Extension, Node, Op, Operation, Pointer, Ty, Val};
 
@@ -17,7 +22,7 @@ const REDUCTIONS: [Operation; 15] = {
     ]
 };
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
     pub(super) fn intrinsic(&mut self, inst: Value) -> Result<()> {
         use Intrinsic::*;
         let function = self.function;
@@ -84,7 +89,7 @@ impl Builder<'_> {
             IsConstant => self.constant(
                 ty,
                 (function.as_uint(operands[0]).is_some()
-                    || function.op(operands[0]) == stoac_ir::Opcode::Float)
+                    || function.op(operands[0]) == Opcode::Float)
                     .into(),
             ),
             // The size is unknown, which is 0 if a least size is asked for.
@@ -102,14 +107,9 @@ impl Builder<'_> {
             _ => match self.machine_intrinsic(id, ty, &args)? {
                 Some(node) => Val { ty, node },
                 None => {
-                    let name = if id == Other {
-                        &self.module.names[name]
-                    } else {
-                        id.keyword().as_bytes()
-                    };
-                    let name = name.strip_prefix(b"llvm.").unwrap_or(name);
-                    self.target.lower_intrinsic(self, name, ty, &args).ok_or_else(|| {
-                        let name = String::from_utf8_lossy(name);
+                    let name = self.name_for_target(IntrinsicRef { id, name }, operands)?;
+                    self.target.lower_intrinsic(self, &name, ty, &args).ok_or_else(|| {
+                        let name = String::from_utf8_lossy(&name);
                         Error::unsupported(format_args!(
                             "the intrinsic llvm.{}",
                             name.escape_debug()
@@ -120,6 +120,24 @@ impl Builder<'_> {
         };
         self.define(inst, value);
         Ok(())
+    }
+
+    fn name_for_target(&self, callee: IntrinsicRef, operands: &[Value]) -> Result<Cow<'a, [u8]>> {
+        let (module, function) = (self.module, self.function);
+        let name = match callee.id {
+            Intrinsic::Other => &module.names[callee.name],
+            id => id.keyword().as_bytes(),
+        };
+        let name = name.strip_prefix(b"llvm.").unwrap_or(name);
+        if let &[register] = operands
+            && name.starts_with(b"read_register.")
+            && function.op(register) == Opcode::Metadata
+            && let Some(MetaValue::String(register)) =
+                module.node(function.imm(register))?.values().next()
+        {
+            return Ok([b"read_register ", &**register].concat().into());
+        }
+        Ok(name.into())
     }
 
     /// The intrinsics about the stack and the processor that all targets do alike.

@@ -18,8 +18,8 @@ const REFUSED: [Attr; 5] =
 
 #[inline]
 pub(super) fn affects_passing(attrs: &AttrSet) -> bool {
-    use Attr::{ByVal, InReg, Nest, SignExt, StructRet, ZeroExt};
-    [ByVal, InReg, Nest, SignExt, StructRet, ZeroExt]
+    use Attr::{AlignStack, ByVal, InReg, Nest, SignExt, StructRet, ZeroExt};
+    [AlignStack, ByVal, InReg, Nest, SignExt, StructRet, ZeroExt]
         .iter()
         .chain(&REFUSED)
         .any(|&attr| attrs.has(attr))
@@ -239,7 +239,10 @@ impl Builder<'_> {
         const MAX_BYTES: u64 = 1 << 30;
         let layout = attrs.type_of(Attr::ByVal).and_then(|ty| self.module.types.layout(ty));
         let layout = layout.ok_or_else(|| Error::new("'byval' needs a sized type"))?;
-        let align = attrs.align_of(Attr::Align).unwrap_or(layout.align);
+        let align = attrs
+            .align_of(Attr::AlignStack)
+            .or(attrs.align_of(Attr::Align))
+            .unwrap_or(layout.align);
         if layout.size + align.bytes() + u64::from(plan.assignment.stack_bytes) > MAX_BYTES {
             return Err(Error::unsupported("over 1 GiB of arguments"));
         }

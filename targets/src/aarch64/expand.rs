@@ -5,7 +5,7 @@ use stoac_ir::machine::{Address, Anchor, MachineFunction, PReg, Via};
 use super::frame::{Note, PAGE_BYTES};
 use super::immediate::logical;
 use super::instruction::{Instruction, Sink};
-use super::registers::{SCRATCH, SP, ZERO, x};
+use super::registers::{LR, SCRATCH, SP, ZERO, x};
 use super::row::{Cond, Extend, order};
 use super::table::Op;
 use crate::code::{Part, Symbol};
@@ -66,6 +66,19 @@ pub(super) fn expand(
         Op::ExclusiveModify => exclusive_modify(whole, sink),
         Op::ExclusiveExchange => exclusive_exchange(whole, sink),
         Op::ExclusiveExchangePair => exclusive_exchange_pair(sink),
+        Op::AtomicLoadPair => {
+            // The first load only orders the second after earlier stores.
+            sink.put(&Instruction::new(Op::Ldar, 8, [x(1), x(0)], 0));
+            sink.put(&Instruction::new(Op::Ldp, 8, [x(0), x(1), x(0)], 0));
+            sink.put(&Instruction::new(Op::DmbLoads, 4, [], 0));
+        }
+        Op::StripSignature => {
+            /// Does nothing on a processor without pointer authentication.
+            const XPACLRI: i64 = 7;
+            sink.put(&Instruction::new(Op::Mov, 8, [LR, from], 0));
+            sink.put(&Instruction::new(Op::Hint, 4, [], XPACLRI));
+            sink.put(&Instruction::new(Op::Mov, 8, [to, LR], 0));
+        }
         Op::UnwindNote => sink.directive(|| Note::directive(&function.frame, whole.imm)),
         op => unreachable!("{op:?} does not expand"),
     }

@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const LSE = 1;
         /// They are calls of the runtime, which knows whether the processor has LSE.
         const OUTLINE_ATOMICS = 1 << 1;
+        /// An aligned `ldp` is atomic.
+        const LSE2 = 1 << 2;
     }
 }
 
@@ -53,6 +55,7 @@ impl Features {
                 "-neon" | "-fp-armv8" | "+strict-align" | "+execute-only" | "+tagged-globals" => {
                     true
                 }
+                "+fix-cortex-a53-835769" => true,
                 "+reserve-x18" => false,
                 _ => ["+reserve-", "+call-saved-", "+tpidr-el", "+tpidrro", "+harden-sls-"]
                     .iter()
@@ -63,6 +66,7 @@ impl Features {
             }
             let feature = match word.trim_start_matches(['+', '-']) {
                 "lse" => Self::LSE,
+                "lse2" | "v8.4a" => Self::LSE2,
                 "outline-atomics" => Self::OUTLINE_ATOMICS,
                 _ => continue,
             };

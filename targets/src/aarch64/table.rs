@@ -443,6 +443,10 @@ table! {
     ExclusiveExchange = Row::expands().effect();
     /// What `Casp` does, destroying x5 to x8 and the flags.
     ExclusiveExchangePair = Row::expands().effect();
+    /// With LSE2: loads x0 and x1 from the address in x0, in the strongest order.
+    AtomicLoadPair = Row::expands().effect();
+    /// `[def, use]`: takes any signature off a return address. It destroys the link.
+    StripSignature = Row::expands().effect();
     /// In assembly text for Windows, the [`Note`](super::frame::Note) in the immediate.
     UnwindNote = Row::expands().effect();
 }

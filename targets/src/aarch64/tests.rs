@@ -148,9 +148,14 @@ impl Cases {
             self.add(Op::Address.head(8), &regs[..1], 0, Address { via, ..Address::at(SYMBOL, 0) });
         }
         self.add(Op::LoadConstant.head(16), &[v(2)], 0, Address::at(SYMBOL, 0));
-        for op in
-            [Op::AddThreadOffset, Op::TlsDescriptor, Op::ProbeStack, Op::ExclusiveExchangePair]
-        {
+        for op in [
+            Op::AddThreadOffset,
+            Op::TlsDescriptor,
+            Op::ProbeStack,
+            Op::ExclusiveExchangePair,
+            Op::AtomicLoadPair,
+            Op::StripSignature,
+        ] {
             self.add(op.head(8), &regs[..2], 0, Address::at(SYMBOL, 0));
         }
         for (order, width) in (0..).zip([1, 2, 4, 8]) {

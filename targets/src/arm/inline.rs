@@ -51,7 +51,7 @@ fn is_kept_float(name: &[u8]) -> bool {
 pub(super) static DIALECT: Dialect = Dialect {
     comments: &["@", "//"],
     align: ".p2align",
-    preamble: "\t.syntax\tunified\n",
+    preamble: "\t.syntax\tunified\n\t.arm\n",
     known: &[("nop", &[0x00, 0xf0, 0x20, 0xe3])],
     operand,
     assembler: Assembler {

@@ -200,8 +200,9 @@ impl<S: Sink> Lowering<'_, S> {
 
     fn address(&mut self, to: PReg, address: Address) {
         use RelocationKind::*;
-        /// The halves of an address hold their addend, in 16 signed bits.
-        const ADDEND_MASK: i32 = 0x3fff;
+        /// The halves of an address hold their addend, in 16 signed bits. It is even, as the
+        /// linker sets the low bit of the sum for a function in Thumb state.
+        const ADDEND_MASK: i32 = 0x3ffe;
         let Some(symbol) = Symbol::of(self.function, address.anchor) else {
             let Last::Offset(base, offset) = self.memory() else { unreachable!("no index") };
             return self.add(to, base, offset);

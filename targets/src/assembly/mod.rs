@@ -35,6 +35,11 @@ const BYTES_PER_LINE: usize = 64;
 const NEEDS_GNU: &[u8] =
     b"\t.ifndef\t.gasversion.\n\t.error\t\"this name needs GNU as\"\n\t.endif\n";
 
+/// Goes before a section of ARM's code that has the name of another. GNU as would give the two
+/// one unwind index.
+const NEEDS_LLVM: &[u8] =
+    b"\t.ifdef\t.gasversion.\n\t.error\t\"two code sections of one name need llvm-mc\"\n\t.endif\n";
+
 struct Printer<'a> {
     plan: &'a Plan<'a>,
     sections: Column<SectionId, Section<'a>>,
@@ -50,9 +55,12 @@ pub(crate) fn write(plan: &Plan, pieces: &[Piece]) -> Result<Vec<u8>> {
     write_string(&mut head, plan.source_name());
     head.push(b'\n');
     if plan.target.arch() == Arch::Arm {
-        head.extend(attributes::directives().bytes());
+        head.extend(attributes::directives(plan)?.bytes());
     }
-    head.extend_from_slice(&plan.module.assembly);
+    if !plan.module.assembly.is_empty() {
+        head.extend_from_slice(&plan.module.assembly);
+        head.extend(plan.target.isa().dialect().preamble.bytes());
+    }
     let mut parts = vec![Ok(head)];
     parts.par_extend(pieces.par_iter().enumerate().map(|(index, it)| printer.piece(index, it)));
     parts.push(printer.declarations(pieces));
@@ -156,6 +164,10 @@ impl Printer<'_> {
         if needs_escapes(name) || group.as_deref().is_some_and(needs_escapes) {
             out.extend_from_slice(NEEDS_GNU);
         }
+        let has_namesake = self.namesakes.contains(&id) || numbered && group.is_none();
+        if has_namesake && section.has(SHF_EXECINSTR) && self.plan.target.has_unwind_index() {
+            out.extend_from_slice(NEEDS_LLVM);
+        }
         out.extend_from_slice(b"\t.section\t");
         write_escaped_word(out, name)?;
         let letters = [
@@ -235,7 +247,7 @@ impl Printer<'_> {
         let definition = self.layout.definition(id).expect("a piece defines its global");
         let base = self.layout.definition(definition.base).expect("a base is defined");
         if piece.alias.is_some() {
-            let offset = definition.place.offset.wrapping_sub(base.place.offset) as i64;
+            let offset = self.layout.alias_offset(id);
             let own = self.plan.binds_locally(id).then_some(Ref::Own(id));
             let base_label = match has_stand_in(self.plan, definition.base) {
                 true => Ref::Chunk(definition.base, 0),

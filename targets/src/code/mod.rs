@@ -69,6 +69,11 @@ pub trait Isa: MachineTarget {
 
     fn dwarf(&self) -> &'static DwarfFrame;
 
+    /// What the location of a variable calls a register.
+    fn debug_number(&self, reg: PReg) -> u16 {
+        self.dwarf().number(reg)
+    }
+
     fn dialect(&self) -> &'static crate::inline::Dialect;
 }
 

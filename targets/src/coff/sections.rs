@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use stoac_ir::hash::HashMap;
 use stoac_ir::store::Column;
-use stoac_ir::{Align, DllStorage, Error, GlobalId, GlobalKind, Linkage, Result, Visibility};
+use stoac_ir::{
+    Align, DllStorage, Error, Global, GlobalId, GlobalKind, Linkage, Result, Visibility,
+};
 
 use crate::Plan;
 use crate::data::DEFAULT_PRIORITY;
@@ -29,6 +31,17 @@ pub(super) enum Kind {
     Debug,
     /// Options for the linker.
     Directives,
+}
+
+impl Kind {
+    /// That of a section which holds both.
+    fn joined(self, other: Self) -> Result<Self> {
+        match (self, other) {
+            (Self::ReadOnly, kind) | (kind, Self::ReadOnly) => Ok(kind),
+            _ if self == other => Ok(self),
+            _ => Err(Error::unsupported("code and writable data in one section on Windows")),
+        }
+    }
 }
 
 /// How the linker chooses among the sections of several objects.
@@ -59,12 +72,24 @@ impl<'a> Sections<'a> {
         let mut list = Column::filled(1, Section::default());
         let (mut by_placement, mut by_name) = (HashMap::default(), HashMap::default());
         let layout = Layout::new(plan, pieces, |placement| {
-            Ok(*by_placement.entry(placement).or_insert_with(|| {
-                *by_name.entry(describe(plan, placement)).or_insert_with_key(|section| {
-                    list.push(section.clone());
-                    SectionId(list.as_slice().len() as u32 - 1)
-                })
-            }))
+            if let Some(&known) = by_placement.get(&placement) {
+                return Ok(known);
+            }
+            // Linkers would part sections of one name that differ in what they permit.
+            let section = describe(plan, placement);
+            let is_plain = matches!(section.kind, Kind::Code | Kind::ReadOnly | Kind::Data);
+            let key = Section {
+                kind: if is_plain { Kind::Data } else { section.kind },
+                ..section.clone()
+            };
+            let (kind, next) = (section.kind, SectionId(list.as_slice().len() as u32));
+            let id = *by_name.entry(key).or_insert(next);
+            if id == next {
+                list.push(section);
+            }
+            list[id].kind = list[id].kind.joined(kind)?;
+            by_placement.insert(placement, id);
+            Ok(id)
         })?;
         for piece in pieces.iter().filter(|piece| piece.id.is_some()) {
             let fault = match plan.module.globals[piece.id].kind {
@@ -90,14 +115,20 @@ impl<'a> Sections<'a> {
 
     /// Whether the symbol of a global is one that another definition may replace.
     pub fn is_weak(&self, plan: &Plan, id: GlobalId) -> bool {
-        let linkage = plan.module.globals[id].linkage;
+        let Global { linkage, kind, .. } = plan.module.globals[id];
+        // A comdat makes the choice for its members, but not for a weak alias of one.
+        let is_own = |comdat: Comdat| {
+            kind != GlobalKind::Alias
+                || comdat.key == Ref::Global(id)
+                || matches!(linkage, Linkage::WeakOdr | Linkage::LinkOnceOdr)
+        };
         match self.layout.definition(id).map(|it| it.place.section) {
             None => linkage == Linkage::ExternWeak,
             Some(SectionId::NONE) => false,
             Some(section) => {
                 !linkage.is_local()
                     && linkage != Linkage::External
-                    && self.comdats[section].is_none()
+                    && !self.comdats[section].is_some_and(is_own)
             }
         }
     }
@@ -158,9 +189,11 @@ fn describe<'a>(plan: &'a Plan, placement: Placement) -> Section<'a> {
     Section { name, kind, group }
 }
 
-/// What the linker is to export, to keep from its automatic exports, and to align.
+/// The module's own options, and what the linker is to export, to keep from its automatic exports,
+/// and to align.
 pub(super) fn directives(plan: &Plan, pieces: &[Piece]) -> Result<Option<Piece>> {
     let mut text = Vec::new();
+    plan.linker_options()?.into_iter().for_each(|word| text.extend([b" ", word].concat()));
     for piece in pieces.iter().filter(|piece| piece.id.is_some()) {
         let (global, name) = (&plan.module.globals[piece.id], plan.symbols.name(piece.id));
         let mut add = |option: &str, rest: &str| {

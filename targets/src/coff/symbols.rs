@@ -2,7 +2,7 @@
 //!
 //! An instruction has little room for an addend, so all that code refers to has a symbol.
 
-use stoac_ir::hash::HashMap;
+use stoac_ir::hash::{HashMap, hash_of};
 use stoac_ir::store::Column;
 use stoac_ir::{GlobalId, GlobalKind, Linkage, Result};
 
@@ -94,7 +94,7 @@ struct Builder<'a> {
     sections: &'a Sections<'a>,
     table: SymbolTable,
     /// Makes the names of weak symbols' defaults differ from those in other objects.
-    strong_name: &'a [u8],
+    object_name: &'a [u8],
 }
 
 pub(super) fn build(
@@ -117,9 +117,15 @@ pub(super) fn build(
         let global = &plan.module.globals[id];
         global.linkage == Linkage::External && global.comdat.is_none()
     };
-    let strong_name =
-        defined.clone().find(is_strong).map_or(plan.source_name(), |id| plan.symbols.name(id));
-    let mut builder = Builder { plan, sections, table, strong_name };
+    // No other object of a link has the same strong symbol.
+    let object_name = &match defined.clone().find(is_strong) {
+        Some(id) => plan.symbols.name(id).to_vec(),
+        None => {
+            let names: Vec<_> = defined.clone().map(|id| plan.symbols.name(id)).collect();
+            format!("{:016x}", hash_of(&(&plan.module.source_filename, names))).into_bytes()
+        }
+    };
+    let mut builder = Builder { plan, sections, table, object_name };
     sections.ids().try_for_each(|id| builder.add_section(id))?;
     defined.into_iter().try_for_each(|id| builder.add(Ref::Global(id)))?;
     for piece in pieces {
@@ -189,7 +195,7 @@ impl Builder<'_> {
         let is_function = definition.is_some_and(|it| it.kind == GlobalKind::Function);
         let kind = if is_function { FUNCTION_TYPE } else { 0 };
         if self.sections.is_weak(self.plan, id) {
-            let default = [b".weak.", name, b".default.", self.strong_name].concat();
+            let default = [b".weak.", name, b".default.", self.object_name].concat();
             let place = if definition.is_some() { place } else { ABSOLUTE };
             let default = self.table.push(&default, place, (kind, EXTERNAL), &[]);
             let extra = [default, SEARCH_ALIAS].map(u32::to_le_bytes);

@@ -145,12 +145,11 @@ impl Printer<'_> {
             self.line(out, ".globl", name, "");
         }
         if piece.alias.is_some() {
-            let base = layout.definition(definition.base).expect("a base is defined");
             out.extend_from_slice(b"\t.set\t");
             spell(self.plan, out, name);
             out.push(b',');
             spell(self.plan, out, Ref::Global(definition.base));
-            put!(out, "{:+}\n", definition.place.offset.wrapping_sub(base.place.offset) as i64);
+            put!(out, "{:+}\n", layout.alias_offset(id));
         }
         Ok(())
     }

@@ -180,9 +180,7 @@ impl Locator<'_> {
 
     fn at(&self, spot: Spot) -> Option<Operand> {
         match spot {
-            Spot::Register(it) => {
-                Some(Operand::Register(self.plan.target.isa().dwarf().number(it)))
-            }
+            Spot::Register(it) => Some(Operand::Register(self.plan.target.isa().debug_number(it))),
             Spot::Slot(slot) => {
                 self.in_frame(Anchor::Slot(slot)).map(|it| Operand::Stored(it.0, it.1))
             }
@@ -191,7 +189,7 @@ impl Locator<'_> {
 
     fn in_frame(&self, anchor: Anchor) -> Option<(u16, i32)> {
         let (base, offset) = self.machine.frame.locate(anchor)?;
-        Some((self.plan.target.isa().dwarf().number(base), offset))
+        Some((self.plan.target.isa().debug_number(base), offset))
     }
 
     fn size(&self, value: Value) -> Option<u8> {

@@ -79,7 +79,9 @@ impl Headers {
 const FIXED_NAMES: [&str; 5] = [".group", ".note.GNU-stack", ".symtab", ".symtab_shndx", ".strtab"];
 
 pub(crate) fn write(plan: &Plan, mut pieces: Vec<Piece>) -> Result<Vec<u8>> {
-    pieces.extend((plan.target.arch() == Arch::Arm).then(attributes::piece));
+    if plan.target.arch() == Arch::Arm {
+        pieces.push(attributes::piece(plan)?);
+    }
     let (sections, layout) = sections::lay_out(plan, &pieces)?;
     let encoder = Encoder::new(LittleEndian, plan.target.pointer_size() == 8, machine(plan).number);
     let object = Object { plan, encoder, groups: groups(&sections), sections, layout };

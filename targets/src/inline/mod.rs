@@ -4,8 +4,8 @@
 //! 1. If it holds only comments, alignment and a few known instructions, it is encoded here.
 //! 2. Its function waits. All such templates of the module go to an assembler at once, each in a
 //!    section of its own, and the bytes are spliced in.
-//! 3. If one of them is more than bytes, because it names or defines a symbol or leaves its
-//!    section, the whole module is compiled to text, and that is assembled.
+//! 3. If one of them is more than bytes, because it names or defines a symbol, leaves its section
+//!    or on Arm holds data, the whole module is compiled to text, and that is assembled.
 
 mod assembler;
 mod native;
@@ -29,7 +29,7 @@ pub struct Dialect {
     pub(crate) comments: &'static [&'static str],
     /// What `.align` means: `.balign` or `.p2align`.
     pub(crate) align: &'static str,
-    /// What an assembler must read before any template.
+    /// Puts an assembler in the state that our code and each template start in.
     pub(crate) preamble: &'static str,
     /// Instructions without operands that need no assembler.
     pub(crate) known: &'static [(&'static str, &'static [u8])],
@@ -92,7 +92,8 @@ pub(crate) fn prepare(
             [Syntax::Usual, Syntax::Usual] => [""; 2],
             both => both.map(Syntax::directive),
         };
-        let lines = || [before.as_bytes(), b"\t", &text, b"\n", after.as_bytes()].concat();
+        let [before, after, reset] = [before, after, dialect.preamble].map(str::as_bytes);
+        let lines = || [before, b"\t", &text, b"\n", after, reset].concat();
         match native {
             Some(code) => assembly.code = code,
             None if text.is_empty() => {}
@@ -158,9 +159,13 @@ fn plain_code(object: &[u8], count: usize) -> Option<Vec<(Align, Vec<u8>)>> {
     const UNASKED: [&str; 5] =
         [".symtab", ".strtab", ".shstrtab", ".note.gnu.property", ".ARM.attributes"];
     let file = object::File::parse(object).ok()?;
-    // Arm's mapping symbols only tell a disassembler where code is.
-    let is_idle = |symbol: object::Symbol| {
-        symbol.kind() == SymbolKind::Section || matches!(symbol.name(), Ok("$a" | "$d" | "$x"))
+    // Arm's mapping symbols tell code from data. Linkers patch errata in all that is not marked as
+    // data, so only the end mark may lose its symbol.
+    let is_idle = |symbol: object::Symbol| match symbol.name() {
+        Ok("$a" | "$x") => true,
+        Ok("$d") => (symbol.section_index().and_then(|it| file.section_by_index(it).ok()))
+            .is_some_and(|section| symbol.address() + END_MARK.len() as u64 >= section.size()),
+        _ => symbol.kind() == SymbolKind::Section,
     };
     let mut codes = Vec::with_capacity(count);
     for section in file.sections() {

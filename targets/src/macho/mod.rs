@@ -17,7 +17,7 @@ use stoac_ir::{Error, Global, GlobalId, Linkage, Result, Visibility};
 
 use self::sections::{POINTERS, Sections, UNWIND};
 use crate::Plan;
-use crate::code::RelocationKind::{BaseLabel, Call, FromLabel, TlsGot};
+use crate::code::RelocationKind::{BaseLabel, Call, FromLabel, Relative, TlsGot};
 use crate::image::Image;
 use crate::layout::{Layout, Place, SectionId};
 use crate::piece::{Class, Field, Fixup, Piece, Ref, referenced};
@@ -263,7 +263,8 @@ impl Object<'_> {
             }
             return Ok(to.wrapping_sub(from).wrapping_add(addend));
         }
-        let (r_pcrel, target) = (fixup.field == Field::Code(Call), target.filter(|_| !may_move));
+        let (r_pcrel, target) =
+            (matches!(fixup.field, Field::Code(Call | Relative)), target.filter(|_| !may_move));
         let address = target.map_or(0, |place| self.address(place));
         if target.is_some() && !r_pcrel && addend != 0 {
             self.scatter(here, GENERIC_RELOC_VANILLA, address)?;

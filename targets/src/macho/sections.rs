@@ -102,6 +102,9 @@ pub(super) fn lay_out<'a>(
     plan: &'a Plan,
     pieces: &mut Vec<Piece>,
 ) -> Result<(Sections<'a>, Layout<'a>)> {
+    if !plan.linker_options()?.is_empty() {
+        return Err(Error::unsupported("!llvm.linker.options in Mach-O"));
+    }
     pieces.iter_mut().try_for_each(|piece| prepare(plan, piece))?;
     pieces.push(pointers(plan, pieces));
     let mut sections = Column::<SectionId, _>::filled(1, Section::default());
@@ -116,6 +119,13 @@ pub(super) fn lay_out<'a>(
         }
         Ok(SectionId(index as u32))
     })?;
+    // The linker would cut the aliasee there, and drop the rest if it chose another definition.
+    for id in pieces.iter().filter(|piece| piece.alias.is_some()).map(|piece| piece.id) {
+        if super::is_weak(&plan.module.globals[id]) && layout.alias_offset(id) != 0 {
+            let refusal = Error::unsupported("a weak alias with an offset in Mach-O");
+            return Err(layout.blame(id, refusal));
+        }
+    }
     Ok((sections, layout))
 }
 

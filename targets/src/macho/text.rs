@@ -101,8 +101,7 @@ impl Printer<'_> {
 
     fn alias(&self, out: &mut Vec<u8>, id: GlobalId) {
         let alias = self.layout.definition(id).expect("a piece defines its global");
-        let base = self.layout.definition(alias.base).expect("a base is defined");
-        let offset = alias.place.offset.wrapping_sub(base.place.offset) as i64;
+        let offset = self.layout.alias_offset(id);
         self.line(out, "\t.set\t", Ref::Global(id), ",");
         self.line(out, "", Ref::Global(alias.base), &format!("{offset:+}\n"));
     }

@@ -1,4 +1,8 @@
 //! `.eh_frame`: a header (CIE) for each personality, and an entry (FDE) for each function.
+//!
+//! Apple's linker replaces an entry with a compact form of the state at its end, which after an
+//! epilogue is not that of the function's body. It keeps an entry that saves a register twice, so
+//! in Mach-O the rule for the return address is repeated.
 
 use gimli::constants::*;
 use stoac_ir::machine::FrameEvent;
@@ -9,6 +13,7 @@ use crate::Plan;
 use crate::assembly::spell;
 use crate::code::{DwarfFrame, EncodedFunction};
 use crate::piece::{Class, Field, Piece, Ref};
+use crate::target::Format;
 
 /// Records follow each other with no gap: a zero between two would end the section.
 const RECORD_ALIGN: Align = Align::of_size(4);
@@ -45,6 +50,9 @@ pub(super) fn add_header(plan: &Plan, piece: &mut Piece, personality: GlobalId) 
     piece.put_uleb(dwarf.entry_base.1.into());
     if let Some(depth) = dwarf.return_address_depth {
         put_saved(piece, dwarf, dwarf.return_address, depth);
+        if plan.target.format() == Format::MachO {
+            put_saved(piece, dwarf, dwarf.return_address, depth);
+        }
     }
     close_record(piece);
 }
@@ -92,7 +100,10 @@ pub(crate) fn add_debug_entry(plan: &Plan, piece: &mut Piece, code: &EncodedFunc
 
 /// Encloses the text of a function, which is all that `piece` holds so far.
 pub(crate) fn add_directives(plan: &Plan, piece: &mut Piece, code: &EncodedFunction, table: Ref) {
-    let mut text = b"\t.cfi_startproc\n".to_vec();
+    let (mut text, dwarf) = (b"\t.cfi_startproc\n".to_vec(), plan.target.isa().dwarf());
+    if let (Some(depth), Format::MachO) = (dwarf.return_address_depth, plan.target.format()) {
+        text.extend(format!("\t.cfi_offset {}, -{depth}\n", dwarf.return_address).bytes());
+    }
     if let Some(personality) = personality(plan, code).filter(|_| !plan.target.has_unwind_index()) {
         let pointer = personality_pointer(plan, personality);
         piece.needs.push(pointer);

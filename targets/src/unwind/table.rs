@@ -4,7 +4,7 @@
 //! After a header come the call sites, the chains of actions, the types in reverse order, and the
 //! filters' lists of types. A call that has no entry ends the program if it unwinds.
 
-use gimli::constants::{DW_EH_PE_omit, DW_EH_PE_udata4, DW_EH_PE_uleb128};
+use gimli::constants::{DW_EH_PE_omit, DW_EH_PE_sdata4, DW_EH_PE_udata4, DW_EH_PE_uleb128};
 use gimli::leb128::write::{Leb128, uleb128_size};
 use stoac_ir::machine::{Clause, Handler};
 use stoac_ir::{Align, GlobalId};
@@ -96,7 +96,8 @@ pub(crate) fn add_exception_table(
         while is_indexed && !is_aligned(size(&actions.records)) {
             actions.records.push(0);
         }
-        piece.put(&[INDIRECT]);
+        // ARM's personalities assume a size, and libc++abi's checks that none is stated.
+        piece.put(&[if is_indexed { INDIRECT & !DW_EH_PE_sdata4.0 } else { INDIRECT }]);
         piece.put_uleb(size(&actions.records));
     }
     piece.put(&[encoding.0]);

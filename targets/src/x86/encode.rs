@@ -118,7 +118,13 @@ impl Sink for Encoder<'_> {
                     out.push(0xc0 | field | low_bits(regs[usize::from(rm & 3)]));
                 }
             }
-            _ if form == Form::S => self.field(&mut out, memory, RelocationKind::Call, 4, 4),
+            _ if form == Form::S => {
+                // In 32-bit mode a stub needs the base, which only `Via::Plt` has been given.
+                let may_use_stub = self.mode == Mode::Bits64 || memory.via == Via::Plt;
+                let kind =
+                    if may_use_stub { RelocationKind::Call } else { RelocationKind::Relative };
+                self.field(&mut out, memory, kind, 4, 4);
+            }
             _ if form.has_memory() => {
                 self.field(&mut out, memory, RelocationKind::Absolute32, 4, 0)
             }

@@ -133,7 +133,8 @@ pub(super) static DARWIN: Dialect = Dialect {
         gnu_names: &[],
         hosts: &[],
         gnu_flags: &[],
-        llvm_flags: &["-triple=i386-apple-darwin"],
+        // With a version, it tells the linker which functions keep their `__eh_frame` entries.
+        llvm_flags: &["-triple=i386-apple-macosx10.7"],
     },
     ..BITS_32
 };

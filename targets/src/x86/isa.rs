@@ -1,6 +1,6 @@
 //! x86 as the pipeline and the machine passes see it.
 
-use stoac_ir::machine::{Head, Inst, MachineFunction, RegisterFile, StackSlot};
+use stoac_ir::machine::{Head, Inst, MachineFunction, PReg, RegisterFile, StackSlot};
 use stoac_ir::profile::Profile;
 use stoac_ir::{AttrSet, Error, Result};
 use stoac_isel::{Request, Target};
@@ -116,5 +116,9 @@ impl Isa for X86 {
             Mode::Bits32 if self.is_darwin => &DWARF_DARWIN,
             Mode::Bits32 => &DWARF_32,
         }
+    }
+
+    fn debug_number(&self, reg: PReg) -> u16 {
+        if self.is_darwin { &DWARF_32 } else { self.dwarf() }.number(reg)
     }
 }

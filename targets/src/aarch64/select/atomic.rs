@@ -2,7 +2,7 @@
 //! processor, if the function wishes so, and else by loops of exclusive accesses.
 
 use stoac_ir::machine::{Address, Anchor, Head, Operand, RegSet, VReg};
-use stoac_ir::{Ordering, RmwOp};
+use stoac_ir::{Ordering, RmwOp, Type};
 use stoac_isel::{Builder, Node, Op, Transfer, Ty, Val};
 
 use super::operand::width_of;
@@ -55,6 +55,15 @@ pub(super) fn exchange_pair(builder: &mut Builder, at: Node, expected: Val, new:
     let old = [x(0), x(1)].map(|reg| builder.output(&mut transfer, Ty::I64, reg));
     builder.perform(Op::Constrained, Node::NONE, transfer);
     builder.scalar_of(new.ty, &old)
+}
+
+/// Unlike an exchange, this can read memory that is not writable.
+pub(super) fn load_pair(builder: &mut Builder, at: Node) -> Val {
+    let mut transfer = Transfer { head: A::AtomicLoadPair.head(8), ..builder.new_transfer() };
+    builder.input(&mut transfer, at, x(0));
+    let halves = [x(0), x(1)].map(|reg| builder.output(&mut transfer, Ty::I64, reg));
+    builder.perform(Op::Constrained, Node::NONE, transfer);
+    builder.scalar_of(Type::int(128), &halves)
 }
 
 impl Patterns<'_, '_> {

@@ -23,11 +23,21 @@ const NATIVE: &[(&[Op], TySet)] = &[
 
 /// Each promises something that the code would silently lack.
 const REFUSED: &[&str] = &[
+    "aarch64-jump-table-hardening",
+    "aarch64_in_za",
+    "aarch64_in_zt0",
+    "aarch64_inout_za",
+    "aarch64_inout_zt0",
     "aarch64_new_za",
     "aarch64_new_zt0",
+    "aarch64_out_za",
+    "aarch64_out_zt0",
+    "aarch64_preserves_za",
+    "aarch64_preserves_zt0",
     "aarch64_pstate_sm_body",
     "aarch64_pstate_sm_compatible",
     "aarch64_pstate_sm_enabled",
+    "aarch64_za_state_agnostic",
     "branch-target-enforcement",
     "ptrauth-indirect-gotos",
     "ptrauth-returns",

@@ -8,7 +8,7 @@ use crate::aarch64::registers::{CALLER_SAVED, v, x};
 
 /// In each bank, for arguments and for results.
 pub(super) const REGISTERS: u8 = 8;
-const RESULT_ADDRESS: PReg = x(8);
+pub(super) const RESULT_ADDRESS: PReg = x(8);
 const STATIC_CHAIN: PReg = x(15);
 
 pub(super) fn clobbers(convention: CallConv) -> Option<RegSet> {
@@ -64,7 +64,8 @@ fn take_register(assignment: &mut Assignment, ty: Ty) -> bool {
 
 pub(super) fn assign_argument(assignment: &mut Assignment, leaf: &Leaf, is_windows: bool) {
     if let Some((size, align)) = leaf.by_value {
-        let offset = assignment.reserve(size.next_multiple_of(8), (align.bytes() as u32).max(8));
+        let offset =
+            assignment.reserve(size.max(1).next_multiple_of(8), (align.bytes() as u32).max(8));
         return assignment.locations.push(Location::Copy(offset));
     }
     let (mut ty, count) = pieces(leaf);

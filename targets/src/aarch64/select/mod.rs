@@ -17,7 +17,7 @@ mod vector;
 
 use smallvec::SmallVec;
 use stoac_ir::machine::{PReg, RegSet, RegisterFile, VReg};
-use stoac_ir::{AttrSet, CallConv, GlobalId, InlineAsm, Intrinsic, Result, RmwOp, Type};
+use stoac_ir::{Attr, AttrSet, CallConv, GlobalId, InlineAsm, Intrinsic, Result, RmwOp, Type};
 use stoac_isel::{
     Assignment, Builder, Capabilities, Choice, Head, Leaf, Node, Op, Operation, Selector, Shuffle,
     Target, Ty, Val, VectorPassing, operands,
@@ -98,6 +98,10 @@ impl Target for AArch64 {
         convention::assign_result(assignment, leaf)
     }
 
+    fn result_address_register(&self, attrs: &AttrSet) -> Option<PReg> {
+        (self.is_windows && attrs.has(Attr::InReg)).then_some(x(0))
+    }
+
     fn variadic_registers(&self, named: &Assignment) -> SmallVec<[(Ty, PReg); 16]> {
         self.spare_registers(named)
     }
@@ -146,6 +150,10 @@ impl Target for AArch64 {
         new: Val,
     ) -> Option<Val> {
         Some(atomic::exchange_pair(builder, at, expected, new))
+    }
+
+    fn load_pair(&self, builder: &mut Builder, at: Node) -> Option<Val> {
+        has(builder.caps, Features::LSE2).then(|| atomic::load_pair(builder, at))
     }
 
     fn lower_float(

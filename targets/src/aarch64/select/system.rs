@@ -59,7 +59,12 @@ pub(super) fn intrinsic(
     let node = match (name, ty, args) {
         (b"returnaddress", Type::PTR, &[depth]) => {
             let record = builder.frame_address(depth);
-            builder.load_node(Ty::I64, Pointer::new(record, Align::ONE).plus(8))
+            let address = builder.load_node(Ty::I64, Pointer::new(record, Align::ONE).plus(8));
+            // A caller may have signed its own. Our frame record restores the link.
+            match builder.dag.as_const(depth.node) {
+                Some(0) => address,
+                _ => Native::new(A::StripSignature, 8).value(builder, Ty::I64, [address]),
+            }
         }
         (b"addressofreturnaddress", Type::PTR, _) => {
             let own = builder.zero(Type::I32);
@@ -74,6 +79,9 @@ pub(super) fn intrinsic(
         }
         (b"thread.pointer", Type::PTR, _) if !is_windows => {
             Native::new(A::ThreadPointer, 8).effect(builder, Ty::I64)
+        }
+        (b"read_register x18", Type::I64, _) => {
+            Native::new(A::MovPlatform, 8).effect(builder, Ty::I64)
         }
         (b"clear_cache", Type::VOID, [_, _]) => {
             builder.call_runtime("__clear_cache", ty, args).node

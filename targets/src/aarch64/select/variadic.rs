@@ -7,9 +7,11 @@
 use smallvec::SmallVec;
 use stoac_ir::machine::{Anchor, PReg, SlotKind};
 use stoac_ir::{Align, FloatKind, Type};
-use stoac_isel::{Assignment, Builder, Condition, Extension, Node, Op, Pointer, Shape, Ty, Val};
+use stoac_isel::{
+    Assignment, Builder, Condition, Extension, Location, Node, Op, Pointer, Shape, Ty, Val,
+};
 
-use super::convention::REGISTERS;
+use super::convention::{REGISTERS, RESULT_ADDRESS};
 use crate::aarch64::AArch64;
 use crate::aarch64::frame::STACK_ALIGN;
 use crate::aarch64::registers::{v, x};
@@ -33,11 +35,12 @@ impl Bank {
 }
 
 impl AArch64 {
-    /// In the order of the save area.
+    /// In the order of the save area, and last that for the address of a result.
     pub(super) fn spare_registers(&self, named: &Assignment) -> SmallVec<[(Ty, PReg); 16]> {
-        let floats = if self.is_windows { REGISTERS } else { named.floats }..REGISTERS;
+        let floats = (named.floats..REGISTERS).map(|number| (Ty::V2I64, v(number)));
         let ints = (named.ints..REGISTERS).map(|number| (Ty::I64, x(number)));
-        floats.map(|number| (Ty::V2I64, v(number))).chain(ints).collect()
+        let is_named = named.locations.contains(&Location::Register(Ty::I64, RESULT_ADDRESS));
+        floats.chain(ints).chain((!is_named).then_some((Ty::I64, RESULT_ADDRESS))).collect()
     }
 
     /// Gives the start of the save area.
@@ -56,7 +59,10 @@ impl AArch64 {
             Pointer::new(builder.slot(bytes, STACK_ALIGN, SlotKind::Local), STACK_ALIGN)
         };
         let start = builder.address_of(at);
-        for &register in spare {
+        // The others are only passed on.
+        let floats = usize::from(REGISTERS - named.floats);
+        let first = if self.is_windows { floats } else { 0 };
+        for &register in &spare[first..floats + usize::from(REGISTERS - named.ints)] {
             builder.store_node(register, at);
             at = at.plus(builder.dag.ty(register).bytes().into());
         }

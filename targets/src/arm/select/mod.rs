@@ -26,7 +26,7 @@ use super::{Arm, inline};
 type Patterns<'s, 'a> = crate::code::Patterns<'s, 'a, Arm>;
 
 /// The starts of features that ask for code which this target does not make.
-const REFUSED_FEATURES: [&str; 9] = [
+const REFUSED_FEATURES: &[&str] = &[
     "+armv4",
     "+armv5",
     "+armv6",
@@ -36,6 +36,9 @@ const REFUSED_FEATURES: [&str; 9] = [
     "+execute-only",
     "+long-calls",
     "+reserve-",
+    "+harden-sls-",
+    "+read-tp-tpidrurw",
+    "+read-tp-tpidrprw",
 ];
 
 pub(super) fn check_features(features: &str) -> Result<()> {

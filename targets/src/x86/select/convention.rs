@@ -77,7 +77,8 @@ pub(super) fn carrier(leaf: &Leaf, part: Ty) -> Ty {
 
 pub(super) fn assign_argument(assignment: &mut Assignment, leaf: &Leaf) {
     if let Some((size, align)) = leaf.by_value {
-        let offset = assignment.reserve(size.next_multiple_of(8), (align.bytes() as u32).max(8));
+        let offset =
+            assignment.reserve(size.max(1).next_multiple_of(8), (align.bytes() as u32).max(8));
         return assignment.locations.push(Location::Copy(offset));
     }
     if leaf.attrs.has(Attr::Nest) && leaf.parts == [Ty::I64] {

@@ -96,9 +96,11 @@ pub(super) fn assign_argument(assignment: &mut Assignment, leaf: &Leaf, is_darwi
     } else {
         place_argument(assignment, leaf, is_darwin);
     }
+    // With `inreg` it is not popped, even where variable arguments put it on the stack.
+    let is_result_address = leaf.attrs.has(Attr::StructRet) && !leaf.attrs.has(Attr::InReg);
     if [STDCALL, FASTCALL].contains(&convention) && !assignment.variadic {
         assignment.popped = assignment.stack_bytes;
-    } else if is_first && leaf.attrs.has(Attr::StructRet) && convention != CallConv::FAST {
+    } else if is_first && is_result_address && convention != CallConv::FAST {
         assignment.popped = assignment.stack_bytes.min(WORD);
     }
 }
@@ -139,8 +141,15 @@ fn place_argument(assignment: &mut Assignment, leaf: &Leaf, is_darwin: bool) {
         Class::Ints => {
             leaf.parts.iter().for_each(|&it| place_scalar(assignment, carrier(leaf, it)))
         }
+        Class::Quad if is_fast || convention == FASTCALL => {
+            leaf.parts.iter().for_each(|&word| place_scalar(assignment, word))
+        }
         Class::Quad => push(assignment, leaf.parts, 16),
-        Class::X87 => push(assignment, leaf.parts, if is_darwin { 16 } else { WORD }),
+        Class::X87 => {
+            push(assignment, leaf.parts, WORD);
+            // Darwin pads it to 16 bytes, and yet aligns it only to a word.
+            assignment.stack_bytes += if is_darwin { WORD } else { 0 };
+        }
         Class::Float(ty) => place_scalar(assignment, ty),
         Class::Lanes(ty, count) => (0..count).for_each(|_| place_scalar(assignment, ty)),
         Class::Half => {

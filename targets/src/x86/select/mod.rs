@@ -94,7 +94,12 @@ impl Target for X86 {
         !self.is_narrow() || convention32::spares_a_register(call)
     }
 
-    fn result_address_register(&self) -> Option<PReg> {
+    /// On i386 a jump cannot use a stub, and so would have the loader bind its target at once.
+    fn can_jump_to(&self, callee: &Global, relocation: Relocation) -> bool {
+        !self.is_narrow() || self.is_darwin || self.is_near(callee, relocation)
+    }
+
+    fn result_address_register(&self, _: &AttrSet) -> Option<PReg> {
         Some(RAX)
     }
 

@@ -53,6 +53,11 @@ pub(super) fn run(
         sweep.constrain_bytes(inst, op);
         sweep.reach_symbol(inst, op);
     }
+    if sweep.base.is_some() && sweep.function.frame.needs.naked {
+        return Err(Error::unsupported(
+            "a naked function that needs a position-independent address",
+        ));
+    }
     sweep.define_base();
     Ok(())
 }
