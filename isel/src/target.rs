@@ -303,7 +303,7 @@ pub trait Target {
     }
 
     /// An intrinsic of the target's own, or one that shared code leaves to it. `name` has no `llvm.`.
-    /// That of `read_register` ends with a blank and the register's.
+    /// A read of a register is named as in `read_register x18`.
     fn lower_intrinsic(&self, _: &mut Builder, name: &[u8], result: Type, _: &[Val])
     -> Option<Val>;
 

@@ -10,6 +10,7 @@ use stoac_ir::{Align, Error, GlobalId, GlobalKind, Linkage, Result, define_id};
 use crate::Plan;
 use crate::code::RelocationKind;
 use crate::piece::{Class, Field, Fixup, Piece, Placement, Ref};
+use crate::target::Format;
 
 define_id! {
     /// Numbered from 1 in order of first use.
@@ -105,7 +106,8 @@ impl<'a> Layout<'a> {
                 let kind = plan.module.globals[id].kind;
                 let (size, base) = (piece.size, id);
                 let class = piece.chunks[0].placement.class;
-                let is_mergeable = matches!(class, Class::Strings { .. } | Class::Literals { .. });
+                let is_mergeable = plan.target.format() == Format::Elf
+                    && matches!(class, Class::Strings { .. } | Class::Literals { .. });
                 layout.definitions[id] =
                     Some(Definition { place, size, base, kind, piece: index as u32, is_mergeable });
                 for &(label, position) in &piece.labels {

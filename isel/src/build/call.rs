@@ -83,7 +83,14 @@ impl Builder<'_> {
             LazyCell::new(|| global.is_some_and(|it| !has_type(module, function, inst, it.ty)));
         let pick = |own: AttrSetId, other: AttrSetId| match &module.attr_sets[own] {
             attrs if own == other || affects_passing(attrs) => attrs,
-            attrs if affects_passing(&module.attr_sets[other]) && *is_miscast => attrs,
+            attrs if affects_passing(&module.attr_sets[other]) => {
+                if *is_miscast {
+                    attrs
+                } else {
+                    &module.attr_sets[other]
+                }
+            }
+            attrs if attrs.has(Attr::AlignStack) => attrs,
             _ => &module.attr_sets[other],
         };
         let mut values = SmallVec::<[(Val, &AttrSet); 8]>::new();

@@ -10,16 +10,17 @@ use stoac_ir::{Block, Error, Flags, Function, GlobalId, Opcode, ReadScratch, Res
 use super::call::Ending;
 use crate::{Builder, Extension, Node, Op, Shape, Ty, Val};
 
-/// Parts of the names of the personalities that do nothing in a frame without landing pads.
+/// The starts of the names of the personalities that do nothing in a frame without landing pads.
 const KNOWN_PERSONALITIES: &[&str] = &[
     "__gxx_personality_",
-    "rust_eh_personality",
     "__gcc_personality_",
     "__objc_personality_",
     "__gnat_eh_personality",
     "__C_specific_handler",
     "__CxxFrameHandler",
 ];
+/// Rust's is one too, and its name may be mangled.
+const RUST_PERSONALITY: &[u8] = b"rust_eh_personality";
 
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -121,8 +122,9 @@ impl Builder<'_> {
             found => found,
         };
         let Some(id) = id else { return Ok(()) };
-        let name = String::from_utf8_lossy(&self.module.globals[id].name);
-        if !KNOWN_PERSONALITIES.iter().any(|known| name.contains(known)) {
+        let name = &self.module.globals[id].name;
+        let is_known = KNOWN_PERSONALITIES.iter().any(|known| name.starts_with(known.as_bytes()));
+        if !is_known && !name.ends_with(RUST_PERSONALITY) {
             (self.machine.exceptions.personality, self.machine.exceptions.is_custom) = (id, true);
         }
         Ok(())

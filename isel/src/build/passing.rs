@@ -18,8 +18,8 @@ const REFUSED: [Attr; 5] =
 
 #[inline]
 pub(super) fn affects_passing(attrs: &AttrSet) -> bool {
-    use Attr::{AlignStack, ByVal, InReg, Nest, SignExt, StructRet, ZeroExt};
-    [AlignStack, ByVal, InReg, Nest, SignExt, StructRet, ZeroExt]
+    use Attr::{ByVal, InReg, Nest, SignExt, StructRet, ZeroExt};
+    [ByVal, InReg, Nest, SignExt, StructRet, ZeroExt]
         .iter()
         .chain(&REFUSED)
         .any(|&attr| attrs.has(attr))

@@ -85,6 +85,7 @@ pub(super) static LINUX: Dialect = Dialect {
     comments: &["//"],
     align: ".p2align",
     preamble: "",
+    switches: &[],
     known: &[
         ("nop", &0xd503_201f_u32.to_le_bytes()),
         ("yield", &0xd503_203f_u32.to_le_bytes()),

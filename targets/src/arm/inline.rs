@@ -52,6 +52,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     comments: &["@", "//"],
     align: ".p2align",
     preamble: "\t.syntax\tunified\n\t.arm\n",
+    switches: &[".thumb", ".force_thumb", ".code", ".syntax"],
     known: &[("nop", &[0x00, 0xf0, 0x20, 0xe3])],
     operand,
     assembler: Assembler {

@@ -59,7 +59,7 @@ pub(crate) fn write(plan: &Plan, pieces: &[Piece]) -> Result<Vec<u8>> {
     }
     if !plan.module.assembly.is_empty() {
         head.extend_from_slice(&plan.module.assembly);
-        head.extend(plan.target.isa().dialect().preamble.bytes());
+        put!(&mut head, "\t.text\n{}", plan.target.isa().dialect().preamble);
     }
     let mut parts = vec![Ok(head)];
     parts.par_extend(pieces.par_iter().enumerate().map(|(index, it)| printer.piece(index, it)));

@@ -31,11 +31,22 @@ pub struct Dialect {
     pub(crate) align: &'static str,
     /// Puts an assembler in the state that our code and each template start in.
     pub(crate) preamble: &'static str,
+    /// The directives that leave that state. Returning to it may pad, so it is done only after them.
+    pub(crate) switches: &'static [&'static str],
     /// Instructions without operands that need no assembler.
     pub(crate) known: &'static [(&'static str, &'static [u8])],
     /// Writes an operand with a modifier, or with 0. `None` if the two do not go together.
     pub(crate) operand: fn(Printed, u8, Syntax) -> Option<String>,
     pub(crate) assembler: Assembler,
+}
+
+impl Dialect {
+    fn reset_after(&self, template: &[u8]) -> &'static str {
+        let has = |word: &&str| {
+            template.windows(word.len()).any(|it| it.eq_ignore_ascii_case(word.as_bytes()))
+        };
+        if self.switches.iter().any(has) { self.preamble } else { "" }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,7 +103,7 @@ pub(crate) fn prepare(
             [Syntax::Usual, Syntax::Usual] => [""; 2],
             both => both.map(Syntax::directive),
         };
-        let [before, after, reset] = [before, after, dialect.preamble].map(str::as_bytes);
+        let [before, after, reset] = [before, after, dialect.reset_after(&text)].map(str::as_bytes);
         let lines = || [before, b"\t", &text, b"\n", after, reset].concat();
         match native {
             Some(code) => assembly.code = code,

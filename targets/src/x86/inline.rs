@@ -106,6 +106,7 @@ pub(super) static BITS_64: Dialect = Dialect {
     comments: &["#", "//"],
     align: ".balign",
     preamble: "",
+    switches: &[],
     known: &[("nop", &[0x90]), ("int3", &[0xcc]), ("pause", &[0xf3, 0x90]), ("ud2", &[0x0f, 0x0b])],
     operand: |printed, modifier, syntax| operand(Mode::Bits64, printed, modifier, syntax),
     assembler: Assembler {

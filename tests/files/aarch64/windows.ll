@@ -18,6 +18,11 @@ $fallback = comdat any
 @changing = global i64 1, section "table$m"
 @fixed = constant i64 2, section "table$m"
 
+; No linker merges these, so their distance is known.
+@first = private unnamed_addr constant i32 1
+@second = private unnamed_addr constant i32 2
+@distance = global i64 sub (i64 ptrtoint (ptr @second to i64), i64 ptrtoint (ptr @first to i64))
+
 define i64 @thread_block() {
   %block = call i64 @llvm.read_register.i64(metadata !{!"x18"})
   ret i64 %block

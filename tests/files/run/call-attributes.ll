@@ -47,3 +47,18 @@ define i64 @result_48(i64 %x) {
   %seen = call i64 @narrowed(i64 %x)
   ret i64 %seen
 }
+
+; A call that states only an alignment still copies what its callee takes by value.
+; run: @keeps_original() == 1
+define void @overwrite(ptr byval([32 x i32]) %copy) noinline {
+  store volatile i32 2, ptr %copy
+  ret void
+}
+
+define i32 @keeps_original() {
+  %original = alloca [32 x i32]
+  store volatile i32 1, ptr %original
+  call void @overwrite(ptr alignstack(4) %original)
+  %kept = load volatile i32, ptr %original
+  ret i32 %kept
+}

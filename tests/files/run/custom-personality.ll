@@ -12,13 +12,13 @@ declare ptr @__cxa_begin_catch(ptr)
 declare void @__cxa_end_catch()
 
 ; The arguments differ from one ABI to the next, and fit six words in each.
-define i32 @watcher(ptr %a, ptr %b, ptr %c, ptr %d, ptr %e, ptr %f) {
+define i32 @wrapped__gxx_personality_v0(ptr %a, ptr %b, ptr %c, ptr %d, ptr %e, ptr %f) {
   store volatile i32 1, ptr @was_called
   %verdict = call i32 @__gxx_personality_v0(ptr %a, ptr %b, ptr %c, ptr %d, ptr %e, ptr %f)
   ret i32 %verdict
 }
 
-define void @watched() noinline personality ptr @watcher {
+define void @watched() noinline personality ptr @wrapped__gxx_personality_v0 {
   %object = call ptr @__cxa_allocate_exception(i64 4)
   call void @__cxa_throw(ptr %object, ptr @_ZTIi, ptr null)
   unreachable

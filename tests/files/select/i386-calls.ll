@@ -11,6 +11,8 @@
 ; command: llc -O2 -mtriple=i386-apple-darwin
 ; check: after_long_double:
 ; check: movl 24(%esp), %eax
+; check: next_long_double:
+; check-not: $-16
 
 declare void @elsewhere()
 
@@ -31,4 +33,9 @@ define fastcc i32 @fast_words(i32 %a, i128 %b, i32 %c) {
 ; Darwin gives it 16 bytes, at a multiple of 4.
 define i32 @after_long_double(i32 %a, x86_fp80 %b, i32 %c) {
   ret i32 %c
+}
+
+define x86_fp80 @next_long_double(ptr %list) {
+  %value = va_arg ptr %list, x86_fp80
+  ret x86_fp80 %value
 }

@@ -35,7 +35,7 @@ impl Bank {
 }
 
 impl AArch64 {
-    /// In the order of the save area, and last that for the address of a result.
+    /// In the order of the save area. x8 comes last: a thunk passes it on, and nothing saves it.
     pub(super) fn spare_registers(&self, named: &Assignment) -> SmallVec<[(Ty, PReg); 16]> {
         let floats = (named.floats..REGISTERS).map(|number| (Ty::V2I64, v(number)));
         let ints = (named.ints..REGISTERS).map(|number| (Ty::I64, x(number)));
@@ -59,7 +59,7 @@ impl AArch64 {
             Pointer::new(builder.slot(bytes, STACK_ALIGN, SlotKind::Local), STACK_ALIGN)
         };
         let start = builder.address_of(at);
-        // The others are only passed on.
+        // Windows saves no vector register, and no system saves x8.
         let floats = usize::from(REGISTERS - named.floats);
         let first = if self.is_windows { floats } else { 0 };
         for &register in &spare[first..floats + usize::from(REGISTERS - named.ints)] {

@@ -207,7 +207,10 @@ pub(super) fn next_variadic(builder: &mut Builder, list: Node, ty: Type) -> Opti
     let list = Pointer::new(list, Align::ONE);
     let layout = builder.module.types.layout(ty).filter(|_| ty.is_scalar())?;
     let mut address = builder.load(Type::I32, list);
-    if let align @ 8.. = layout.align.bytes() as i64 {
+    // Darwin aligns a long double to 16 bytes, but not as an argument.
+    if let align @ 8.. = layout.align.bytes() as i64
+        && ty.float_kind() != Some(FloatKind::X87)
+    {
         let above = builder.int_imm(Op::Add, address, align - 1);
         address = builder.int_imm(Op::And, above, -align);
     }
